@@ -1,0 +1,1 @@
+"""The actor–critic's spec, and the design that follows from it."""

@@ -1,0 +1,44 @@
+"""Reading a spec file, and the ``KEY=VALUE`` settings that amend it."""
+
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from cognimat.errors import InputError
+
+MAX_SPEC_BYTES = 1 << 20
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_SPEC_BYTES + 1)
+        if len(content) <= MAX_SPEC_BYTES:
+            return tomllib.loads(content.decode("utf-8-sig"))
+        problem = "is over 1 MiB, the limit for a spec; check that it is the right file"
+    except OSError as error:
+        problem = f"cannot be read ({error.strerror}); check the path"
+    except UnicodeDecodeError:
+        problem = "is not UTF-8 text; save the spec as UTF-8"
+    except ValueError as error:
+        problem = f'is not valid TOML: {error}; text needs "quotes", and decimals a point'
+    except RecursionError:
+        problem = "is nested too deeply to be a spec; check that it is the right file"
+    raise InputError(problem, file=path)
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
+    """Each value is read as TOML where it can be, and is text otherwise."""
+    keys = {}
+    for text in settings:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not (key and equals):
+            raise InputError(
+                f"expected KEY=VALUE, like critic.alpha=0.01, got {text!r}", key="--set"
+            )
+        try:
+            keys[key] = tomllib.loads(f"value = {value}")["value"]
+        except (ValueError, RecursionError):
+            keys[key] = value
+    return keys

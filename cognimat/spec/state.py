@@ -1,0 +1,123 @@
+"""The state table: the name, shape, format and bus address of everything that a cog keeps."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cognimat.spec.formats import WORD, Format
+from cognimat.spec.ports import Field, Port
+
+#: Codes by name, in logical order. The float model keeps the same scale but does not round.
+State = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Array(Field):
+    """One array of state. Each element has a bus address, and each axis its own address bits."""
+
+    initial: ArrayLike = 0  #: In codes, not yet rounded.
+    setting: bool = False  #: Follows from the spec; a step never changes it.
+    base: int = 0
+
+    @property
+    def axis_bits(self) -> tuple[int, ...]:
+        return tuple((length - 1).bit_length() for length in self.shape)
+
+    @property
+    def address_bits(self) -> int:
+        return sum(self.axis_bits)
+
+    def addresses(self) -> NDArray[np.int64]:
+        """The address of every element, in logical order."""
+        offsets = np.zeros(1, np.int64)
+        for length, bits in zip(self.shape, self.axis_bits, strict=True):
+            offsets = np.add.outer(offsets << bits, np.arange(length)).ravel()
+        return self.base + offsets
+
+    def codes(self, values: ArrayLike, *, fixed: bool = True) -> NDArray[Any]:
+        """A fresh array of `values` as one arithmetic holds them: quantised, or left as floats."""
+        if self.format == WORD:
+            held: NDArray[Any] = np.asarray(values, np.uint64)
+        elif fixed or self.exact:
+            held = self.format.quantise(np.asarray(values) * self.format.step)
+        else:
+            held = np.asarray(values, np.float64)
+        return np.broadcast_to(held, self.shape).copy()
+
+    def reals(self, codes: NDArray[Any]) -> NDArray[Any]:
+        """What `codes` stand for, in the task's own units."""
+        return codes if self.exact else np.asarray(self.origin + codes * self.lsb)
+
+
+def counter(name: str) -> Array:
+    return Array(name, WORD, exact=True)
+
+
+def setting(name: str, form: Format, value: ArrayLike, **scaling: Any) -> Array:
+    """A bus register that starts at the real `value`."""
+    array = Array(name, form, np.shape(value), setting=True, **scaling)
+    return replace(array, initial=(np.asarray(value) - np.asarray(array.origin)) / array.lsb)
+
+
+def generator(name: str, seed: int, streams: int = 1) -> Array:
+    """The state of `streams` xoroshiro128+ generators, hashed from the seed and their path."""
+    digest = hashlib.shake_128(f"{seed}/{name}".encode()).digest(16 * streams)
+    words = np.frombuffer(digest, "<u8").reshape(streams, 2) | np.uint64(1)  # never all zero
+    return Array(name, WORD, (streams, 2), exact=True, initial=words)
+
+
+class StateTable:
+    """Arrays by name. Each is aligned to its padded size, so that decoding needs no adder."""
+
+    def __init__(self, *arrays: Array) -> None:
+        arrays = tuple(array for array in arrays if array.size and array.format.width)
+        bases, end = {}, 0
+        for array in sorted(arrays, key=lambda array: -array.address_bits):
+            bases[array.name] = end
+            end += 1 << array.address_bits
+        self.arrays = {array.name: replace(array, base=bases[array.name]) for array in arrays}
+        self.address_bits = max(1, (end - 1).bit_length())
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter(self.arrays.values())
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.arrays
+
+    def __getitem__(self, name: str) -> Array:
+        return self.arrays[name]
+
+    def initial(self, *, fixed: bool = True) -> State:
+        return {array.name: array.codes(array.initial, fixed=fixed) for array in self}
+
+    def blank(self) -> "StateTable":
+        """The same structure with no initial values: one simulator for any seed and setting."""
+        return StateTable(*(replace(array, initial=0) for array in self))
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that a harness, a link or a checkpoint knows about a cog."""
+
+    sample: Port
+    result: Port
+    state: StateTable
+
+    def fingerprint(self) -> int:
+        """32 bits that tell whether two cogs have the same ports and the same address map."""
+        parts = (*self.sample, *self.result, *self.state)
+        text = repr([(part.name, str(part.format), part.shape) for part in parts])
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4], "little")
+
+
+def state_sha256(state: State) -> str:
+    """A hash of the named arrays, in logical order and free of addresses and padding."""
+    digest = hashlib.sha256()
+    for name, array in sorted(state.items()):
+        digest.update(f"{name}{array.shape}{array.dtype.name}".encode())
+        digest.update(array.astype(array.dtype.newbyteorder("<")).tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,1 @@
+"""What a cog learns from: Gymnasium environments, and compiled twins of the classic ones."""

@@ -1,0 +1,236 @@
+"""A cog in a closed loop with a task, which can stop after any step and go on later."""
+
+import hashlib
+import logging
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cognimat.golden.cog import DONE, Cog, Wiring, react
+from cognimat.golden.generator import draw
+from cognimat.golden.jit import Numbers, bound, c_function, call, entry, inline, rarely
+from cognimat.golden.ports import Converter
+from cognimat.golden.specialise import assume
+from cognimat.spec.schema import Task
+from cognimat.spec.state import generator
+from cognimat.tasks.environment import Env, action_reader, guarded
+from cognimat.tasks.twins import RESET_DRAWS, STATE_SIZE, Twin
+
+log = logging.getLogger(__name__)
+
+#: An episode with more steps than this is not kept for replay, so memory stays bounded.
+MAX_REPLAY = 200_000
+
+# The columns that follow the observation in a sample.
+_REWARD, _FIRST, _TERMINATED, _TRUNCATED = range(-5, -1)
+# The entries of a session's tally.
+_EPISODES, _RETURNS, _REWARDS, _RETURN_SO_FAR, _AGE = range(5)
+
+
+class Outcome(NamedTuple):
+    """What a stretch of steps brought."""
+
+    episodes: int  #: How many ended,
+    returns: float  #: and the sum of their returns.
+    rewards: float
+    samples: Numbers  #: The codes that the cog took, if they were asked for.
+
+
+class Session(ABC):
+    #: A stretch of this many steps takes well under a second on the fixed model.
+    stride: int
+
+    def __init__(self, cog: Cog) -> None:
+        self.cog = cog
+        self._tally = np.zeros(5)
+
+    def advance(self, steps: int, *, record: bool = False) -> Outcome:
+        """Take `steps` steps of the task. Each episode's start costs one more sample."""
+        codes = self.cog.wiring.sample.codes
+        recording = np.empty((2 * steps * record, len(codes)), codes.dtype)
+        self._tally[:_RETURN_SO_FAR] = 0
+        count = self._advance(steps, recording)
+        episodes, returns, rewards = self._tally[:_RETURN_SO_FAR].tolist()
+        return Outcome(int(episodes), returns, rewards, recording[:count])
+
+    @abstractmethod
+    def _advance(self, steps: int, recording: Numbers) -> int: ...
+
+    @abstractmethod
+    def save(self) -> dict[str, Numbers]:
+        """What a checkpoint needs for `restore`."""
+
+    @abstractmethod
+    def restore(self, saved: dict[str, Numbers]) -> None: ...
+
+
+class _Plant(NamedTuple):
+    reset: int
+    step: int
+    time_limit: int
+    state: Numbers
+    action: Numbers
+    generator: Numbers
+    uniform: Numbers
+    tally: Numbers
+
+
+@inline
+def _record(sample: Converter, recording: Numbers, count: int) -> None:
+    if count < len(recording):
+        for i in range(len(sample.codes)):
+            recording[count, i] = sample.codes[i]
+
+
+@entry
+def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> tuple[int, int]:
+    cog = assume(cog, cog.constants)
+    sample, tally, count = cog.sample.reals, plant.tally, 0
+    state, out = plant.state.ctypes.data, sample.ctypes.data
+    while steps:
+        first = tally[_AGE] == 0
+        terminated = False
+        if rarely(first):
+            for i in range(len(plant.uniform)):
+                plant.uniform[i] = (draw(plant.generator, 0) >> np.uint64(11)) * 2.0**-53
+            call(plant.reset, state, plant.uniform.ctypes.data, out)
+            sample[_REWARD] = 0
+        else:
+            terminated = call(plant.step, state, plant.action.ctypes.data, out) != 0
+            steps -= 1
+        truncated = tally[_AGE] == plant.time_limit
+        sample[_FIRST], sample[_TERMINATED], sample[_TRUNCATED] = first, terminated, truncated
+
+        status = react(cog)
+        if status != DONE:
+            return status, count
+        plant.action[0] = cog.result.reals[0]
+        _record(cog.sample, recording, count)
+        count += 1
+
+        tally[_AGE] += 1
+        tally[_REWARDS] += sample[_REWARD]
+        tally[_RETURN_SO_FAR] += sample[_REWARD]
+        if rarely(terminated or truncated):
+            tally[_EPISODES] += 1
+            tally[_RETURNS] += tally[_RETURN_SO_FAR]
+            tally[_RETURN_SO_FAR] = tally[_AGE] = 0
+    return DONE, count
+
+
+class TwinSession(Session):
+    stride = 1_000_000
+
+    def __init__(self, cog: Cog, twin: Twin, seed: int) -> None:
+        super().__init__(cog)
+        self._plant = _Plant(
+            c_function(twin.reset).address,
+            c_function(twin.step).address,
+            twin.time_limit,
+            np.zeros(STATE_SIZE),
+            np.zeros(1),
+            np.array(generator("task", seed).initial),
+            np.zeros(RESET_DRAWS),
+            self._tally,
+        )
+        self._loop = bound(_close_loop, cog.wiring, self._plant, 0, cog.wiring.sample.codes[None])
+
+    def _advance(self, steps: int, recording: Numbers) -> int:
+        status, count = self._loop(self.cog.wiring, self._plant, steps, recording)
+        if status != DONE:
+            raise self.cog.fail(status)
+        return int(count)
+
+    def save(self) -> dict[str, Numbers]:
+        names = ("state", "action", "generator", "tally")
+        return {name: getattr(self._plant, name).copy() for name in names}
+
+    def restore(self, saved: dict[str, Numbers]) -> None:
+        for name, array in saved.items():
+            getattr(self._plant, name)[...] = array
+
+
+class GymSession(Session):
+    """Each episode has a seed of its own, so that its actions so far are enough to rebuild it."""
+
+    stride = 2_000
+
+    def __init__(self, cog: Cog, env: Env, task: Task, seed: int) -> None:
+        super().__init__(cog)
+        self._env, self._task, self._seed = env, task, seed
+        self._sample, self._result = cog.wiring.sample.reals, cog.wiring.result.reals
+        self._observation = observation_view(self._sample, task)
+        self._action = action_reader(task.actions, self._result)
+        self._react = cog.react
+        self._episode = 0
+        self._results: list[bytes] = []  # of this episode: the last is still to be acted on
+
+    def _reset(self) -> Any:
+        digest = hashlib.sha256(f"{self._seed}/episode/{self._episode}".encode()).digest()
+        return self._env.reset(seed=int.from_bytes(digest[:4]) >> 1)[0]
+
+    def _advance(self, steps: int, recording: Numbers) -> int:
+        sample, results, step, count = self._sample, self._results, self._env.step, 0
+        episodes, returns, rewards, so_far, age = self._tally.tolist()
+        with guarded(self._task):
+            while steps:
+                if age:
+                    observation, reward, terminated, truncated, _ = step(self._action())
+                    steps -= 1
+                else:
+                    self._episode += 1
+                    results.clear()
+                    observation, reward, terminated, truncated = self._reset(), 0, False, False
+                self._observation[...] = observation
+                reward = sample[_REWARD] = float(reward)
+                sample[_FIRST], sample[_TERMINATED], sample[_TRUNCATED] = (
+                    not age,
+                    terminated,
+                    truncated,
+                )
+                if (status := self._react()) != DONE:
+                    raise self.cog.fail(status)
+                if count < len(recording):
+                    recording[count] = self.cog.wiring.sample.codes
+                if age < MAX_REPLAY:
+                    results.append(self._result.tobytes())
+                count, age, rewards, so_far = count + 1, age + 1, rewards + reward, so_far + reward
+                if terminated or truncated:
+                    episodes, returns, so_far, age = episodes + 1, returns + so_far, 0, 0
+        self._tally[:] = episodes, returns, rewards, so_far, age
+        return count
+
+    def save(self) -> dict[str, Numbers]:
+        return {
+            "episode": np.array([self._episode]),
+            "results": np.frombuffer(b"".join(self._results)).reshape(-1, len(self._result)),
+            "observation": self._observation.flatten(),
+            "tally": self._tally.copy(),
+        }
+
+    def restore(self, saved: dict[str, Numbers]) -> None:
+        self._episode = int(saved["episode"][0])
+        self._tally[:] = saved["tally"]
+        if self._tally[_AGE] and not self._replay(saved):
+            log.warning("The saved episode cannot be replayed, so a new episode starts.")
+            self._tally[:] = 0
+
+    def _replay(self, saved: dict[str, Numbers]) -> bool:
+        if len(saved["results"]) != self._tally[_AGE]:
+            return False
+        with guarded(self._task):
+            self._observation[...] = self._reset()
+            for result in saved["results"][:-1]:
+                self._result[:] = result
+                self._observation[...], _, terminated, truncated, _ = self._env.step(self._action())
+                if terminated or truncated:
+                    return False
+        self._result[:] = saved["results"][-1]
+        self._results[:] = [result.tobytes() for result in saved["results"]]
+        return np.array_equal(self._observation.ravel(), saved["observation"])
+
+
+def observation_view(sample: Numbers, task: Task) -> Numbers:
+    """The front of a sample, in the shape of the task's observations."""
+    return sample[: task.inputs.size].reshape(task.inputs.shape or task.inputs.size)

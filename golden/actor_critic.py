@@ -1,0 +1,221 @@
+"""The actor–critic with the sparse trace store: one read of x', and one delayed write.
+
+`docs/actor-critic.md` gives the equations, in the order in which `Sparse.step` takes them.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cognimat.golden.bernoulli import Bernoulli, choose
+from cognimat.golden.cog import Cog
+from cognimat.golden.decoder import Decoder, decode
+from cognimat.golden.director import direct
+from cognimat.golden.encoder import Quantiser, Tiler, quantise, tile
+from cognimat.golden.evaluator import adjust, evaluate
+from cognimat.golden.generator import draw
+from cognimat.golden.jit import Number, Numbers, entry, inline
+from cognimat.golden.reinforcer import Reinforcer, reinforce
+from cognimat.golden.rounding import Rounder, index, narrow
+from cognimat.golden.traces import Window, slide
+from cognimat.golden.updater import Updater, actor_increments, critic_increment
+from cognimat.spec.actor_critic.design import Design
+from cognimat.spec.decoding import DRAW_BITS, UNITS_PER_STREAM
+from cognimat.spec.state import State
+
+
+class Core(NamedTuple):
+    """The blocks that every trace store shares."""
+
+    quantiser: Quantiser
+    tiler: Tiler
+    reinforcer: Reinforcer
+    unit: Bernoulli
+    decoder: Decoder
+    w: Numbers
+    theta: Numbers
+    offset: Numbers
+    sum_gain: int
+    offset_gain: int
+    to_value: Rounder
+    learn: Numbers
+    explore: Numbers
+    choice: Numbers
+    samples: Numbers
+
+    @classmethod
+    def of(cls, design: Design, state: State) -> "Core":
+        return cls(
+            Quantiser.of(design.tiling, design.layout.state, state),
+            Tiler.of(design.tiling),
+            Reinforcer.of(design, state),
+            Bernoulli.of(design.preference, design.numbers.probability),
+            Decoder.of(design.decoding),
+            state["critic.weight"].reshape(-1),
+            state["actor.weight"].reshape(design.units, -1),
+            state["critic.offset"].reshape(1),
+            design.value.source.gain_from(design.numbers.critic_weight),
+            design.value.source.gain_from(design.numbers.value),
+            Rounder.of(design.value, state["saturations.value"]),
+            state["learn"].reshape(1),
+            state["explore"].reshape(1),
+            state["generator.choice"],
+            state["samples"].reshape(1),
+        )
+
+
+@inline
+def value_of(c: Core, x: Numbers, noise: Any) -> Number:
+    """v = v0 + w·x."""
+    exact = evaluate(c.w, x) * c.sum_gain + c.offset[0] * c.offset_gain
+    return narrow(exact, c.to_value, noise, 0)
+
+
+@inline
+def criticise(c: Core, sample: Numbers, value: Number, noise: Any) -> tuple[Number, bool]:
+    """The director and the reinforcer, on the fields that follow the observation."""
+    reward, first, terminated, truncated = sample[-5], sample[-4], sample[-3], sample[-2]
+    live = c.learn[0] != 0 and terminated == 0 and truncated == 0
+    target = direct(value, terminated != 0)
+    c.samples[0] += np.uint64(1)
+    return reinforce(c.reinforcer, index(sample[-1]), reward, target, first != 0, live, noise)
+
+
+@inline
+def act(c: Core, x: Numbers, noise: Any, eligibility: Numbers, actions: Numbers) -> None:
+    """Let every unit choose, note its A − p, and decode the command word."""
+    word, chances = 0, np.uint64(0)
+    for j in range(len(c.theta)):
+        if j % UNITS_PER_STREAM == 0:
+            chances = draw(c.choice, j // UNITS_PER_STREAM)
+        chance: Any = np.int64(chances >> np.uint64(64 - DRAW_BITS))  # the top bits are the best
+        chances <<= np.uint64(DRAW_BITS)
+        preference = evaluate(c.theta[j], x)
+        fires, eligibility[j] = choose(c.unit, preference, chance, c.explore[0], noise, j)
+        word |= fires << j
+    decode(c.decoder, word, actions)
+
+
+class Steps(NamedTuple):
+    """A pool with a row for each step in flight. The two queues pass on row numbers."""
+
+    cell: Numbers
+    x: Numbers
+    value: Numbers
+    eligibility: Numbers
+    critic: Numbers  #: The increments, once they are known.
+    actor: Numbers
+    queues: Numbers  #: One ring per slot, and last the ring of pending updates.
+    heads: Numbers
+    spare: Numbers
+    length: int
+    delay: int
+
+
+@inline
+def _exchange(steps: Steps, queue: Any, length: int, row: Any) -> Any:
+    """Put a row at the back of a queue, and take the one at the front."""
+    if length == 0:
+        return row
+    head = steps.heads[queue]
+    oldest, steps.queues[queue, head] = steps.queues[queue, head], row
+    steps.heads[queue] = head + 1 if head + 1 < length else 0
+    return oldest
+
+
+class Sparse(NamedTuple):
+    core: Core
+    window: Window
+    updater: Updater
+    steps: Steps
+    rounding: Numbers
+
+    def step(self, sample: Numbers, result: Numbers) -> bool:
+        c, u, steps, slot = self.core, self.updater, self.steps, index(sample[-1])
+        noise = draw(self.rounding, 0) if len(self.rounding) else np.uint64(0)
+
+        now = steps.spare[0]
+        quantise(c.quantiser, sample, steps.cell[now])
+        tile(c.tiler, steps.cell[now], steps.x[now])
+        act(c, steps.x[now], noise, steps.eligibility[now], result)
+        value = result[-1] = steps.value[now] = value_of(c, steps.x[now], noise)
+        delta, linked = criticise(c, sample, value, noise)
+
+        # The step K samples ago has now seen all the δs that it gets credit for.
+        then = _exchange(steps, slot, steps.length, now)
+        critic_owed, actor_owed, due = slide(self.window, slot, delta, linked)
+        drift = (steps.value[then] - value_of(c, steps.x[then], noise)) * due
+        steps.critic[then] = critic_increment(u, critic_owed, drift, noise)
+        actor_increments(u, actor_owed, steps.eligibility[then], noise, steps.actor[then])
+
+        ripe = steps.spare[0] = _exchange(steps, len(steps.heads) - 1, steps.delay, then)
+        if c.learn[0]:
+            adjust(c.w, steps.x[ripe], steps.critic[ripe], u.to_critic)
+            for j in range(len(c.theta)):
+                adjust(c.theta[j], steps.x[ripe], steps.actor[ripe, j], u.to_actor)
+        return True
+
+
+@entry
+def tile_rows(tiler: Tiler, cells: Numbers, features: Numbers) -> None:
+    for row in range(len(cells)):
+        tile(tiler, cells[row], features[row])
+
+
+class SparseModel(Cog):
+    def __init__(self, design: Design, *, fixed: bool) -> None:
+        self._state = state = design.layout.state.initial(fixed=fixed)
+        traces, real = design.spec.traces, state["critic.weight"].dtype
+        rows = traces.slots * traces.length + traces.delay + 1
+        queues = np.zeros((traces.slots + 1, max(traces.length, traces.delay)), np.uint32)
+        queues[:-1, : traces.length].flat = np.arange(traces.slots * traces.length)
+        queues[-1, : traces.delay] = np.arange(rows - 1 - traces.delay, rows - 1)
+        self._steps = Steps(
+            np.zeros((rows, len(design.tiling.tiles)), np.int64),
+            np.zeros((rows, design.tiling.tilings), np.uint32),
+            np.zeros(rows, real),
+            np.zeros((rows, design.units), real),
+            np.zeros(rows, real),
+            np.zeros((rows, design.units), real),
+            queues,
+            np.zeros(len(queues), np.uint32),
+            np.array([rows - 1], np.uint32),
+            traces.length,
+            traces.delay,
+        )
+        rounding = state.get("generator.rounding", np.zeros((0, 2), np.uint64))
+        kernel = Sparse(
+            Core.of(design, state),
+            Window.of(state),
+            Updater.of(design, state),
+            self._steps,
+            rounding,
+        )
+        self._tiler = kernel.core.tiler
+        super().__init__(design.layout, kernel, fixed=fixed)
+        self.write({})
+
+    def _pooled(self) -> dict[str, tuple[Numbers, Numbers]]:
+        """For each queued array of the state: its column of the pool, and its rows, oldest first."""
+        steps = self._steps
+        order = (steps.heads[:-1, None] + np.arange(steps.length)) % steps.length
+        traced = np.take_along_axis(steps.queues[:-1], order, axis=1)
+        pending = np.roll(steps.queues[-1, : steps.delay], -int(steps.heads[-1]))
+        pooled = {
+            f"trace.{n}": (getattr(steps, n), traced) for n in ("cell", "value", "eligibility")
+        }
+        pooled |= {
+            f"pending.{n}": (getattr(steps, n), pending) for n in ("cell", "critic", "actor")
+        }
+        return {name: place for name, place in pooled.items() if name in self._state}
+
+    def read(self) -> State:
+        state = {name: array.copy() for name, array in self._state.items()}
+        return state | {name: column[rows] for name, (column, rows) in self._pooled().items()}
+
+    def write(self, state: State) -> None:
+        pooled = self._pooled()
+        for name, array in state.items():
+            target, where = pooled.get(name, (self._state[name], ...))
+            target[where] = array
+        tile_rows(self._tiler, self._steps.cell, self._steps.x)

@@ -1,0 +1,128 @@
+"""The one interface of every cog on every back end: a sample in, a result out, and named state."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from cognimat.errors import InputError
+from cognimat.golden import ports
+from cognimat.golden.jit import Numbers, bound, entry, generic, inline
+from cognimat.golden.ports import Converter
+from cognimat.golden.specialise import Constants, assume
+from cognimat.spec.state import Layout, State
+
+#: What `react` returns in place of the column of a bad value.
+DONE, FAILED = -1, -2
+
+
+@generic
+def step(kernel: Any, sample: Numbers, result: Numbers) -> Any:
+    """Take one sample of codes, and tell whether that worked.
+
+    A *kernel* is a named tuple of arrays and numbers. Its class's `step` is what runs here.
+    """
+    return kernel.instance_class.step
+
+
+class Wiring(NamedTuple):
+    """A kernel with the converters of its two ports."""
+
+    kernel: Any
+    sample: Converter
+    result: Converter
+    constants: Constants | None = None  #: To `assume` of the other three.
+
+
+@inline
+def react(cog: Wiring) -> int:
+    """Step on ``cog.sample.reals``, and leave the answer in ``cog.result.reals``."""
+    bad_column = ports.encode(cog.sample)
+    if bad_column >= 0:
+        return bad_column
+    if not step(cog.kernel, cog.sample.codes, cog.result.codes):
+        return FAILED
+    ports.decode(cog.result)
+    return DONE
+
+
+@entry
+def _react(cog: Wiring) -> int:
+    return react(cog)
+
+
+@entry
+def _run(cog: Wiring, samples: Numbers, results: Numbers) -> None:
+    kernel = assume(cog, cog.constants).kernel
+    for i in range(len(samples)):
+        step(kernel, samples[i], results[i])
+
+
+class Cog(ABC):
+    def __init__(self, layout: Layout, kernel: Any, *, fixed: bool) -> None:
+        self.layout = layout
+        self.fixed = fixed
+        self.wiring = Wiring(
+            kernel,
+            Converter.of(layout.sample, fixed=fixed),
+            Converter.of(layout.result, fixed=fixed),
+        )
+
+    @abstractmethod
+    def read(self) -> State:
+        """A copy of the whole state."""
+
+    @abstractmethod
+    def write(self, state: State) -> None:
+        """Replace the arrays that `state` names."""
+
+    def run(self, samples: Numbers) -> Numbers:
+        """One row of result codes for each row of sample codes."""
+        dtype = self.wiring.result.codes.dtype
+        results = np.empty((len(samples), len(self.layout.result.columns)), dtype)
+        self._run(np.require(samples, dtype, "CW"), results)
+        return results
+
+    @cached_property
+    def _run(self) -> Callable[[Numbers, Numbers], None]:
+        rows = self.wiring.sample.codes[None]
+        return partial(bound(_run, self.wiring, rows, rows), self.wiring)
+
+    def specialise(self) -> None:
+        """Compile this cog's sizes and formats in. It takes seconds, and pays in a long run."""
+        self.wiring = self.wiring._replace(constants=Constants(self.wiring))
+
+    def run_reals(self, samples: Numbers) -> Numbers:
+        """The same with real values. A bad one is refused before any step is taken."""
+        for row, column in np.argwhere(~np.isfinite(samples))[:1]:
+            raise self._not_finite(column, samples[row, column], f" in sample {row}")
+        codes = np.empty(samples.shape, self.wiring.sample.codes.dtype)
+        ports.encode_rows(self.wiring.sample, samples, codes)
+        results = self.run(codes)
+        reals = np.empty(results.shape)
+        ports.decode_rows(self.wiring.result, results, reals)
+        return reals
+
+    @cached_property
+    def react(self) -> Callable[[], int]:
+        """`react` for Python callers. Hand any status but `DONE` to `fail`."""
+        return partial(bound(_react, self.wiring), self.wiring)
+
+    def fail(self, status: int) -> Exception:
+        """The error behind a status of `react`."""
+        return self._not_finite(status, self.wiring.sample.reals[status])
+
+    def _not_finite(self, column: int, value: float, where: str = "") -> InputError:
+        key = self.layout.sample.label(column)
+        return InputError(f"is {value}{where}; the task must give finite numbers", key=key)
+
+    def close(self) -> None:  # noqa: B027 - a model holds nothing that needs closing
+        """Release the simulator or the device."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

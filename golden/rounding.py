@@ -1,0 +1,91 @@
+"""The arithmetic interface: all that differs between the float model and the fixed one."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cognimat.golden.generator import rotate_left
+from cognimat.golden.jit import Number, Numbers, generic, inline, is_float, rarely
+from cognimat.spec.formats import ELEMENT_TURN, ROUNDINGS, Narrowing
+
+_FLOOR, _TOWARD_ZERO, _NEAREST_EVEN, _STOCHASTIC = range(len(ROUNDINGS))
+
+
+class Rounder(NamedTuple):
+    """A `Narrowing` as run-time numbers, so that a change of format compiles nothing."""
+
+    mode: int
+    dropped: int
+    added: int
+    low: int
+    high: int
+    turn: int
+    ratio: float
+    saturations: Numbers  #: One counter.
+
+    @classmethod
+    def of(cls, narrowing: Narrowing, saturations: Numbers | None = None) -> "Rounder":
+        return cls(
+            ROUNDINGS.index(narrowing.rounding if narrowing.dropped else "floor"),
+            narrowing.dropped,
+            narrowing.added,
+            narrowing.target.min_code,
+            narrowing.target.max_code,
+            narrowing.turn(),
+            narrowing.ratio,
+            np.zeros(1, np.uint64) if saturations is None else saturations.reshape(1),
+        )
+
+
+def _saturate_fixed(x: int, to: Rounder) -> int:
+    if rarely((x < to.low) | (x > to.high)):
+        to.saturations[0] += np.uint64(1)
+        return to.low if x < to.low else to.high
+    return x
+
+
+@generic
+def saturate(x: Number, to: Rounder) -> Number:
+    """Hold `x` within the target's range, and count it if that changes it."""
+    return (lambda x, to: x) if is_float(x) else _saturate_fixed
+
+
+def _narrow_fixed(x: int, to: Rounder, draw: np.uint64, element: int) -> Number:
+    below = (1 << to.dropped) - 1
+    if to.mode == _NEAREST_EVEN:
+        x += (below >> 1) + (x >> to.dropped & 1)
+    elif to.mode == _STOCHASTIC:
+        noise: Any = np.int64(rotate_left(draw, -(to.turn + ELEMENT_TURN * element)))
+        x += noise & below
+    elif to.mode == _TOWARD_ZERO:
+        x += below if x < 0 else 0
+    else:
+        x <<= to.added
+    return saturate(x >> to.dropped, to)
+
+
+@generic
+def narrow(x: Number, to: Rounder, draw: np.uint64, element: int) -> Number:
+    """Round and saturate an exact result. `draw` and `element` give stochastic rounding its noise."""
+    return (lambda x, to, draw, element: x * to.ratio) if is_float(x) else _narrow_fixed
+
+
+@generic
+def nearest_integer(x: Number, fraction: int) -> Any:
+    """The index nearest to `x`, which has `fraction` fraction bits. Ties go up."""
+    if is_float(x):
+        return lambda x, fraction: math.floor(x / (1 << fraction) + 0.5)
+    return lambda x, fraction: x + (1 << fraction - 1) >> fraction
+
+
+@generic
+def zero(like: Numbers) -> Number:
+    """The 0 of an array's arithmetic."""
+    return (lambda like: 0.0) if is_float(like.dtype) else (lambda like: 0)
+
+
+@inline
+def index(i: Any) -> Any:
+    """An index that is never negative, which spares numba the test for that."""
+    return np.uint64(i)
