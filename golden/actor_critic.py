@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cognimat.golden.bernoulli import Bernoulli, choose
-from cognimat.golden.cog import Cog
+from cognimat.golden.cog import Backend
 from cognimat.golden.decoder import Decoder, decode
 from cognimat.golden.director import direct
 from cognimat.golden.encoder import Quantiser, Tiler, quantise, tile
@@ -162,7 +162,7 @@ def tile_rows(tiler: Tiler, cells: Numbers, features: Numbers) -> None:
         tile(tiler, cells[row], features[row])
 
 
-class SparseModel(Cog):
+class SparseModel(Backend):
     def __init__(self, design: Design, *, fixed: bool) -> None:
         self._state = state = design.layout.state.initial(fixed=fixed)
         traces, real = design.spec.traces, state["critic.weight"].dtype

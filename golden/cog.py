@@ -60,7 +60,7 @@ def _run(cog: Wiring, samples: Numbers, results: Numbers) -> None:
         step(kernel, samples[i], results[i])
 
 
-class Cog(ABC):
+class Backend(ABC):
     def __init__(self, layout: Layout, kernel: Any, *, fixed: bool) -> None:
         self.layout = layout
         self.fixed = fixed
@@ -110,7 +110,7 @@ class Cog(ABC):
         """`react` for Python callers. Hand any status but `DONE` to `fail`."""
         return partial(bound(_react, self.wiring), self.wiring)
 
-    def fail(self, status: int) -> Exception:
+    def fail(self, status: int) -> BaseException:
         """The error behind a status of `react`."""
         return self._not_finite(status, self.wiring.sample.reals[status])
 

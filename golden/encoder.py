@@ -16,21 +16,20 @@ class Quantiser(NamedTuple):
     method: int
     last_cell: Numbers
     low: Numbers  #: For boxes, their edges.
-    high: Numbers
     scale: Numbers
-    scale_fraction: int
+    fraction: int  #: The bits of a position that lie within a cell.
     clipped: Numbers
 
     @classmethod
     def of(cls, tiling: Tiling, table: StateTable, state: State) -> "Quantiser":
         last, clipped = np.array(tiling.last_cells), state["clipped"].reshape(1)
         if "features.scale" in table:
-            low, high, scale = (state[f"features.{name}"] for name in ("low", "high", "scale"))
+            low, scale = state["features.low"], state["features.scale"]
             fraction = table["features.scale"].format.fraction
-            return cls(_TILES, last, low, high, scale, fraction, clipped)
+            return cls(_TILES, last, low, scale, fraction, clipped)
         edges = state.get("features.edge", np.zeros(1, state["critic.weight"].dtype))
         method = _BOXES if "features.edge" in table else _STATES
-        return cls(method, last, edges, edges, edges, 0, clipped)
+        return cls(method, last, edges, edges, 0, clipped)
 
 
 @inline
@@ -45,14 +44,13 @@ def quantise(q: Quantiser, inputs: Numbers, cells: Numbers) -> None:
                 cells[d] += x >= q.low[edge]
                 edge += 1
             continue
-        low, high = (q.low[d], q.high[d]) if q.method == _TILES else (0, last)
-        if rarely((x < low) | (x > high)):
-            cells[d] = 0 if x < low else last
+        position = (x - q.low[d]) * q.scale[d] if q.method == _TILES else x
+        below = x < q.low[d] if q.method == _TILES else x < 0
+        if rarely(below | (position > last << q.fraction)):
+            cells[d] = 0 if below else last
             q.clipped[0] += np.uint64(1)
-        elif q.method == _TILES:
-            cells[d] = min(nearest_integer((x - low) * q.scale[d], q.scale_fraction), last)
         else:
-            cells[d] = x
+            cells[d] = nearest_integer(position, q.fraction)
 
 
 class Tiler(NamedTuple):

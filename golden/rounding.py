@@ -76,7 +76,7 @@ def nearest_integer(x: Number, fraction: int) -> Any:
     """The index nearest to `x`, which has `fraction` fraction bits. Ties go up."""
     if is_float(x):
         return lambda x, fraction: math.floor(x / (1 << fraction) + 0.5)
-    return lambda x, fraction: x + (1 << fraction - 1) >> fraction
+    return lambda x, fraction: x + (1 << fraction >> 1) >> fraction
 
 
 @generic

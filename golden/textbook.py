@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cognimat.golden.actor_critic import Core, act, criticise, tile_rows, value_of
-from cognimat.golden.cog import Cog
+from cognimat.golden.cog import Backend
 from cognimat.golden.encoder import quantise, tile
 from cognimat.golden.jit import Numbers, inline
 from cognimat.spec.actor_critic.design import Design
@@ -89,7 +89,7 @@ class Textbook(NamedTuple):
         return True
 
 
-class TextbookModel(Cog):
+class TextbookModel(Backend):
     def __init__(self, design: Design) -> None:
         self._state = state = design.layout.state.initial(fixed=False)
         size = state["critic.trace"].size

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 UNBOUNDED = 1e30  #: Some environments mark a missing bound with the largest float32.
 MAX_CELLS = 1 << 12
 VALUE_BITS = 9  #: Rewards are scaled so that values stay well within ±256.
-QUEUE_BLOCKS = 6  #: Block RAM that is left for the trace queues.
+QUEUE_BLOCKS = 14  #: Block RAM that is left for the queues, the tables and the counters.
 
 
 def resolve(spec: ActorCriticSpec) -> ActorCriticSpec:
@@ -290,7 +290,7 @@ def _resolve_numbers(spec: ActorCriticSpec) -> ActorCriticSpec:
     formats = {
         "critic_weight": signed(max(4, VALUE_BITS - shared), bits_for(critic.alpha, spare=3)),
         "actor_weight": signed(max(3, 7 - shared), bits_for(actor.alpha, spare=5)),
-        "reward": "Q17.7",  # wider than δ, so that an outsize reward saturates where it is counted
+        "reward": "Q11.7",  # wider than δ, so that an outsize reward saturates where it is counted
         "value": signed(VALUE_BITS, 0),
         "delta": signed(VALUE_BITS, 0),
         "preference": "Q4.4",

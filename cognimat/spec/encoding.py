@@ -106,12 +106,13 @@ def range_settings(
     """The registers of ``cell = round((input − low) · scale)``."""
     shortest_span_bits = inputs.format.width - 4
     fraction = SCALE_BITS + shortest_span_bits - tiling.cell.width
-    scale = np.array(tiling.last_cells) / (np.array(high) - np.array(low))
+    # Rounded down, so that an input at the very top of its range does not count as clipped.
+    span = (np.array(high) - np.array(low)) / inputs.lsb + 1
+    scale = np.floor(np.ldexp(tiling.last_cells / span, fraction))
     form = Format(SCALE_BITS - fraction, fraction, signed=False)
     return [
         setting("features.low", inputs.format, low, unit=inputs.unit, origin=inputs.origin),
-        setting("features.high", inputs.format, high, unit=inputs.unit, origin=inputs.origin),
-        setting("features.scale", form, scale, unit=1 / inputs.lsb),
+        Array("features.scale", form, inputs.shape, 1 / inputs.lsb, initial=scale, setting=True),
     ]
 
 

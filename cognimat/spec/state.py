@@ -106,11 +106,12 @@ class Layout:
     sample: Port
     result: Port
     state: StateTable
+    wiring: str = ""  #: Whatever else is fixed at build time and changes what the cog computes.
 
     def fingerprint(self) -> int:
-        """32 bits that tell whether two cogs have the same ports and the same address map."""
+        """32 bits that tell whether two cogs compute the same from the same state."""
         parts = (*self.sample, *self.result, *self.state)
-        text = repr([(part.name, str(part.format), part.shape) for part in parts])
+        text = repr([(part.name, str(part.format), part.shape) for part in parts]) + self.wiring
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4], "little")
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cognimat.golden.cog import DONE, Cog, Wiring, react
+from cognimat.golden.cog import DONE, Backend, Wiring, react
 from cognimat.golden.generator import draw
 from cognimat.golden.jit import Numbers, bound, c_function, call, entry, inline, rarely
 from cognimat.golden.ports import Converter
@@ -41,7 +41,7 @@ class Session(ABC):
     #: A stretch of this many steps takes well under a second on the fixed model.
     stride: int
 
-    def __init__(self, cog: Cog) -> None:
+    def __init__(self, cog: Backend) -> None:
         self.cog = cog
         self._tally = np.zeros(5)
 
@@ -122,7 +122,7 @@ def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> t
 class TwinSession(Session):
     stride = 1_000_000
 
-    def __init__(self, cog: Cog, twin: Twin, seed: int) -> None:
+    def __init__(self, cog: Backend, twin: Twin, seed: int) -> None:
         super().__init__(cog)
         self._plant = _Plant(
             c_function(twin.reset).address,
@@ -156,7 +156,7 @@ class GymSession(Session):
 
     stride = 2_000
 
-    def __init__(self, cog: Cog, env: Env, task: Task, seed: int) -> None:
+    def __init__(self, cog: Backend, env: Env, task: Task, seed: int) -> None:
         super().__init__(cog)
         self._env, self._task, self._seed = env, task, seed
         self._sample, self._result = cog.wiring.sample.reals, cog.wiring.result.reals

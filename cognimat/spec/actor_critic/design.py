@@ -38,6 +38,7 @@ class Design:
         self.decoding = Decoding(spec.task.actions.size, spec.actor.units, code, levels)
         self.units = self.decoding.total_units
         self.eligibility = Format(2, self.numbers.probability.fraction)
+        self.slot = Format.counting_to(spec.traces.slots - 1)
         self._check_numbers()
         self._derive_narrowings()
         self.layout = self._layout()
@@ -123,14 +124,15 @@ class Design:
             inputs,
             Field("reward", self.numbers.reward, unit=spec.task.reward_scale),
             *(Field(flag, FLAG, exact=True) for flag in ("first", "terminated", "truncated")),
-            Field("slot", Format.counting_to(spec.traces.slots - 1), exact=True),
+            Field("slot", self.slot, exact=True),
         )
         result = Port(
             Field("action", self.decoding.level, (len(low),), spacing, low, exact=True),
             Field("value", self.numbers.value, unit=spec.task.reward_scale),
         )
         store = self._sparse_store() if spec.traces.store == "sparse" else self._dense_store()
-        return Layout(sample, result, StateTable(*encoder, *self._learner(), *store))
+        table = StateTable(*encoder, *self._learner(), *store)
+        return Layout(sample, result, table, repr((self.tiling, self.decoding, self.narrowings)))
 
     def _learner(self) -> list[Array]:
         spec, n, unit = self.spec, self.numbers, self.spec.task.reward_scale

@@ -1,0 +1,33 @@
+"""The serial protocol, as both ends read it. `docs/boards.md` describes it.
+
+The host sends a request and waits for the reply. Each is a header byte, a payload of fixed size
+(least significant byte first) and a CRC-16/CCITT-FALSE (most significant byte first).
+"""
+
+from dataclasses import dataclass
+
+from cognimat.spec.state import Layout
+
+BAUD = 1_000_000
+#: A pause this long makes the board forget an unfinished request.
+GAP_SECONDS = 0.01
+
+# The header: an operation in bits 0–1, and a sequence number in bits 2–6. In a reply, bit 7 says
+# that the board has had a HELLO since its reset.
+HELLO, SAMPLE, READ, WRITE = range(4)
+SEQUENCES = 32
+GREETED = 0x80
+#: A bus request has its data first, and its address from this bit on.
+ADDRESS_SHIFT = 64
+
+
+@dataclass(frozen=True)
+class Frames:
+    request_bytes: int
+    reply_bytes: int
+    fingerprint: int  #: The reply to HELLO.
+
+    @classmethod
+    def of(cls, layout: Layout) -> "Frames":
+        request = max(layout.sample.width, ADDRESS_SHIFT + layout.state.address_bits)
+        return cls(-(-request // 8), -(-max(layout.result.width, 64) // 8), layout.fingerprint())

@@ -1,0 +1,137 @@
+"""The board shell: a cog behind a serial port."""
+
+from typing import Any
+
+from amaranth import Cat, Elaboratable, Module, Mux, Signal
+from amaranth.lib import io, wiring
+from amaranth.lib.crc.catalog import CRC16_CCITT_FALSE
+from amaranth.lib.wiring import In, Out
+
+from cognimat.boards import protocol
+from cognimat.boards.uart import Uart
+from cognimat.hdl.cog import Cog
+
+
+class Link(wiring.Component):
+    """The board's end of the protocol. It is a source of samples, and the master of the bus.
+
+    A request with a bad checksum gets no reply. One that repeats the last header gets the last
+    reply again and is not carried out, so a retry never applies a step twice.
+    """
+
+    def __init__(self, cog: Cog, frames: protocol.Frames, *, divisor: int, gap_cycles: int) -> None:
+        self._frames, self._divisor, self._gap_cycles = frames, divisor, gap_cycles
+        super().__init__(
+            {
+                "rx": In(1, init=1),
+                "tx": Out(1, init=1),
+                "samples": Out(cog.i.signature.flip()),
+                "results": In(cog.o.signature),
+                "bus": Out(cog.bus.signature.flip()),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.uart = uart = Uart(self._divisor)
+        m.submodules.crc = crc = CRC16_CCITT_FALSE(data_width=8).create()
+        asked, answered = 1 + self._frames.request_bytes, 1 + self._frames.reply_bytes
+        request = Signal(8 * asked, reset_less=True)
+        reply = Signal(8 * self._frames.reply_bytes, reset_less=True)
+        header, operation, payload = request[:7], request[:2], request[8:]
+        last_header, greeted = Signal(7), Signal()
+        count, quiet = Signal(range(max(asked, answered) + 2)), Signal(range(self._gap_cycles + 1))
+        m.d.sync += quiet.eq(Mux(uart.received.valid, 0, quiet + 1))
+        m.d.comb += [
+            uart.rx.eq(self.rx),
+            self.tx.eq(uart.tx),
+            self.samples.payload.eq(payload),
+            self.bus.address.eq(payload[protocol.ADDRESS_SHIFT :]),
+            self.bus.write_data.eq(payload),
+            self.bus.write.eq(operation == protocol.WRITE),
+        ]
+
+        def answer(value: Any) -> None:
+            m.d.sync += reply.eq(value)
+            m.next = "reply"
+
+        def checksum(byte: Any) -> None:
+            m.d.comb += [crc.valid.eq(1), crc.data.eq(byte), crc.start.eq(count == 0)]
+
+        with m.FSM():
+            with m.State("receive"):
+                with m.If(uart.received.valid):
+                    checksum(uart.received.payload)
+                    m.d.sync += count.eq(count + 1)
+                    with m.If(count < asked):
+                        m.d.sync += request.eq(Cat(request[8:], uart.received.payload))
+                    with m.If(count == asked + 1):
+                        m.d.sync += count.eq(0)
+                        m.next = "check"
+                with m.Elif(quiet == self._gap_cycles):
+                    m.d.sync += count.eq(0)
+            with m.State("check"):
+                with m.If(crc.match_detected):
+                    m.d.sync += last_header.eq(header)
+                with m.If(~crc.match_detected):
+                    m.next = "receive"
+                with m.Elif(operation == protocol.HELLO):
+                    m.d.sync += greeted.eq(1)
+                    answer(self._frames.fingerprint)
+                with m.Elif(~greeted | (header == last_header)):
+                    m.next = "reply"
+                with m.Elif(operation == protocol.SAMPLE):
+                    m.next = "sample"
+                with m.Else():
+                    m.next = "access"
+            with m.State("sample"):
+                m.d.comb += self.samples.valid.eq(1)
+                with m.If(self.samples.ready):
+                    m.next = "result"
+            with m.State("result"):
+                m.d.comb += self.results.ready.eq(1)
+                with m.If(self.results.valid):
+                    answer(self.results.payload)
+            with m.State("access"):
+                m.d.comb += self.bus.request.eq(1)
+                with m.If(self.bus.ack):
+                    answer(self.bus.read_data)
+            with m.State("reply"):
+                body = Mux(count == 0, Cat(header, greeted), reply[:8])
+                byte = Mux(count < answered, body, Mux(count == answered, crc.crc[8:], crc.crc[:8]))
+                m.d.comb += [uart.to_send.valid.eq(1), uart.to_send.payload.eq(byte)]
+                with m.If(uart.to_send.ready):
+                    m.d.sync += count.eq(count + 1)
+                    with m.If(count < answered):
+                        checksum(body)
+                        with m.If(count != 0):
+                            m.d.sync += reply.eq(reply.rotate_right(8))  # whole again for a retry
+                    with m.If(count == answered + 1):
+                        m.d.sync += count.eq(0)
+                        m.next = "receive"
+        return m
+
+
+class Shell(Elaboratable):
+    """The top of a bitstream. With no platform, `link.rx` and `link.tx` are left for a simulator.
+
+    The clock domain is the platform's own, which on iCE40 stays in reset until block RAM is awake.
+    """
+
+    def __init__(self, cog: Cog, frames: protocol.Frames, clock_hz: float) -> None:
+        self._cog = cog
+        divisor, gap = round(clock_hz / protocol.BAUD), round(clock_hz * protocol.GAP_SECONDS)
+        self.link = Link(cog, frames, divisor=divisor, gap_cycles=gap)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.cog, m.submodules.link = cog, link = self._cog, self.link
+        wiring.connect(m, link.samples, cog.i)
+        wiring.connect(m, cog.o, link.results)
+        wiring.connect(m, link.bus, cog.bus)
+        if platform is not None:
+            pins = platform.request("uart", 0, dir="-")
+            m.submodules.rx = rx = io.Buffer("i", pins.rx)
+            m.submodules.tx = tx = io.Buffer("o", pins.tx)
+            m.d.comb += [link.rx.eq(rx.i), tx.o.eq(link.tx)]
+        return m

@@ -1,0 +1,1 @@
+"""Finding and running outside programs, and keeping what they built."""

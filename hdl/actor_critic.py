@@ -1,0 +1,236 @@
+"""The actor–critic with the sparse trace store, as one statically scheduled pipeline.
+
+Each sample makes three passes through the evaluator: it reads x', reads again the features of the
+step K samples ago, and adjusts the weights of the update that has waited `delay` samples::
+
+    quantiser ─► evaluator ─┬─► Bernoulli units ─► decoder ─► action
+        │          ▲   ▲    └─► director ─► reinforcer ─► window ─► updater ─┐
+        └► trace ──┘   └─────────────────────── pending ◄────────────────────┘
+"""
+
+from typing import Any
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+
+from cognimat.hdl.bernoulli import Bernoulli
+from cognimat.hdl.block import Block, Timeline, beats_for, feed, layout_of
+from cognimat.hdl.bus import Decoder
+from cognimat.hdl.counters import Counters
+from cognimat.hdl.decoder import ActionDecoder
+from cognimat.hdl.director import Director
+from cognimat.hdl.encoder import Quantiser
+from cognimat.hdl.evaluator import Evaluator
+from cognimat.hdl.generator import Generator
+from cognimat.hdl.queue import Queue
+from cognimat.hdl.reinforcer import Reinforcer
+from cognimat.hdl.rounding import aligned, narrow, noise_for
+from cognimat.hdl.traces import Window
+from cognimat.hdl.updater import Updater
+from cognimat.spec.actor_critic.design import COUNTERS, Design
+from cognimat.spec.decoding import DRAW_BITS
+
+EVALUATOR_CYCLES = 4  #: Two reads, and an adjustment that takes two.
+
+
+class ActorCritic(Block):
+    def __init__(self, design: Design) -> None:
+        self._design = design
+        table, lanes, sample = design.layout.state, design.spec.hardware.lanes, design.layout.sample
+        self._quantiser = Quantiser(table, sample.fields["observation"], design.tiling, lanes=lanes)
+        self._evaluator = Evaluator(table, design.tiling)
+        self._units = Bernoulli(design.preference, design.numbers.probability, units=design.units)
+        self._reinforcer = Reinforcer(design)
+        self._window = Window(design, lanes=lanes)
+        self._updater = Updater(design, lanes=lanes)
+
+        # The cycle in which each thing is known, counted from the sample.
+        self._cells = self._quantiser.latency
+        self._sums = self._cells + self._evaluator.latency
+        self._value = self._sums + 1
+        self._delta = self._value + self._reinforcer.latency
+        self._owed = self._delta + self._window.latency
+        self._increments = self._owed + self._updater.latency
+        self.latency = self._sums + self._units.latency
+
+        # An update is due `delay` samples after its own, so samples may not come any faster than
+        # lets it be ready by then. With no delay, the next sample waits for the write itself.
+        if delay := design.spec.traces.delay:
+            self._adjust = self._cells + 2
+            recurrence = beats_for(self._increments + 2 - self._adjust, delay)
+        else:
+            self._adjust = self._increments
+            recurrence = self._adjust + self._evaluator.interval - self._cells
+        blocks = (self._quantiser, self._reinforcer, self._window, self._updater)
+        self.interval = max(EVALUATOR_CYCLES, recurrence, *(block.interval for block in blocks))
+        traces = design.spec.traces
+        rings = 2 * max(traces.slots * traces.length, traces.delay)
+        self.rows = max(self._evaluator.rows, rings, len(COUNTERS))
+        super().__init__(table, layout_of(sample), layout_of(design.layout.result))
+
+    @property
+    def depth(self) -> int:
+        last = max(self._increments, self._adjust + self._evaluator.latency)
+        return last + Counters.depth(len(COUNTERS))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        time = Timeline(m, self.i.valid, self.interval)
+        with Decoder(m, self.access) as state:
+            for name in ("quantiser", "evaluator", "units", "reinforcer", "window", "updater"):
+                state.add(name, getattr(self, f"_{name}"))
+            learn, explore = (state.registers(self.table[name]) for name in ("learn", "explore"))
+            noise = self._noise(m, state, time)
+
+            feed(m, self._quantiser.i, time.at(0), observation=self.i.payload.observation)
+            self._use_weights(m, state, time, learn)
+            value, again, value_over = self._evaluate(m, state, time, noise)
+            self._act(m, state, time, noise, explore, value)
+            self._criticise(m, time, noise, learn, value)
+            self._give_credit(m, state, time, noise, value, again)
+            self._count(m, state, time, value_over)
+        return m
+
+    def _sample(self, time: Timeline, name: str, cycle: int, span: int = 1) -> Value:
+        """A field of the sample, for `span` cycles from `cycle` on."""
+        return time.carry(self.i.payload[name], self.interval - 1, cycle, span)
+
+    def _noise(self, m: Module, state: Decoder, time: Timeline) -> Any:
+        """A function that gives the step's draw for stochastic rounding in the cycles asked for."""
+        if not self._design.noise_bits:
+            return lambda cycle, span=1: Const(0, 0)
+        generator = state.add("rounding", Generator(self.table, "generator.rounding"))
+        feed(m, generator.i, time.at(self._sums - 1))
+        draw, last = generator.o.payload.draws[0], self._sums - 1 + self.interval
+        return lambda cycle, span=1: time.carry(draw, last, cycle, span)
+
+    def _delay(
+        self, m: Module, state: Decoder, time: Timeline, pop: int, push: int, **entry: tuple[str, Any]
+    ) -> Any:
+        """Push an entry through the queue of its arrays. Returns the one that comes out."""
+        names = {field: name for field, (name, _) in entry.items()}
+        name = next(iter(names.values()))
+        slotted = name.startswith("trace")
+        queue = Queue(self.table, slotted=slotted, **names)
+        state.add(name.replace(".", "_"), queue)
+        m.d.comb += [queue.pop.eq(time.at(pop)), queue.push.eq(time.at(push))]
+        m.d.comb += [queue.pushed[field].eq(value) for field, (_, value) in entry.items()]
+        if slotted:
+            m.d.comb += queue.pop_slot.eq(self._sample(time, "slot", pop))
+            m.d.comb += queue.push_slot.eq(self._sample(time, "slot", push))
+        return queue.popped
+
+    def _use_weights(self, m: Module, state: Decoder, time: Timeline, learn: Value) -> None:
+        t, now, update = self._cells, self._quantiser.o.payload.cell, self._updater.o.payload
+        then = ripe = self._delay(m, state, time, t - 1, t, cell=("trace.cell", now)).cell
+        critic, actor = update.critic, update.actor
+        if self._design.spec.traces.delay:
+            ripe = self._delay(m, state, time, t, t + 1, cell=("pending.cell", then)).cell
+            entry = {"critic": ("pending.critic", critic), "actor": ("pending.actor", actor)}
+            waited = self._delay(m, state, time, self._adjust - 1, self._increments, **entry)
+            critic, actor = waited.critic[0], waited.actor
+        feed(
+            m,
+            self._evaluator.i,
+            time.at(t) | time.at(t + 1) | time.at(self._adjust),
+            cell=Mux(time.at(t), now, Mux(time.at(t + 1), then, ripe)),
+            adjust=time.at(self._adjust) & learn,
+            critic=critic,
+            actor=actor,
+        )
+
+    def _evaluate(self, m: Module, state: Decoder, time: Timeline, noise: Any) -> tuple[Value, ...]:
+        """v = v0 + w·x: for x' from cycle `_value` on, and for the old step from the next."""
+        n, how = self._design.numbers, self._design.value
+        offset = state.registers(self.table["critic.offset"])
+        exact = aligned(self._evaluator.o.payload.critic, n.critic_weight, how)
+        exact += aligned(offset, n.value, how)
+        narrowed, over = narrow(m, exact, how, noise_for(how, noise(self._sums, 2)))
+        cycles = (self._sums, self._sums + 1)
+        counted = over & (time.at(cycles[0]) | time.at(cycles[1]))
+        return *(time.latch(narrowed, cycle) for cycle in cycles), counted
+
+    def _act(
+        self, m: Module, state: Decoder, time: Timeline, noise: Any, explore: Value, value: Value
+    ) -> None:
+        generator = state.add("choice", Generator(self.table, "generator.choice"))
+        feed(m, generator.i, time.at(self._sums))
+        places = range(64 - DRAW_BITS, -1, -DRAW_BITS)
+        chances = [draw[p : p + DRAW_BITS] for draw in generator.o.payload.draws for p in places]
+        feed(
+            m,
+            self._units.i,
+            time.at(self._sums),
+            preference=self._evaluator.o.payload.actor,
+            chance=chances[: self._design.units],
+            explore=explore,
+            noise=noise(self._sums),
+        )
+        m.submodules.decoder = decoder = ActionDecoder(self._design.decoding)
+        feed(m, decoder.i, self._units.o.valid, word=self._units.o.payload.word)
+        feed(m, self.o, decoder.o.valid, action=decoder.o.payload.action, value=value)
+
+    def _criticise(self, m: Module, time: Timeline, noise: Any, learn: Value, value: Value) -> None:
+        t, span = self._value, self._reinforcer.interval
+        slot, reward, first, terminated, truncated = (
+            self._sample(time, name, t, span)
+            for name in ("slot", "reward", "first", "terminated", "truncated")
+        )
+        m.submodules.director = director = Director(self._design.numbers.value)
+        feed(m, director.i, time.at(t), value=value, terminated=terminated)
+        feed(
+            m,
+            self._reinforcer.i,
+            director.o.valid,
+            slot=slot,
+            reward=reward,
+            target=director.o.payload.target,
+            first=first,
+            live=learn & ~terminated & ~truncated,
+            noise=noise(t, span),
+        )
+
+    def _give_credit(
+        self, m: Module, state: Decoder, time: Timeline, noise: Any, value: Value, again: Value
+    ) -> None:
+        judged, owed = self._reinforcer.o.payload, self._window.o.payload
+        slot = self._sample(time, "slot", self._delta)
+        feed(m, self._window.i, time.at(self._delta), slot=slot, delta=judged.delta, linked=judged.linked)
+
+        t = self._value
+        then = self._delay(
+            m,
+            state,
+            time,
+            t,
+            self.latency,
+            value=("trace.value", value),
+            eligibility=("trace.eligibility", self._units.o.payload.eligibility),
+        )
+        drift = then.value[0] - again
+        drift = time.carry(drift, t + self.interval, self._owed)
+        eligibility = time.carry(then.eligibility, t + self.interval, self._owed + 1, self._updater.beats)
+        feed(
+            m,
+            self._updater.i,
+            time.at(self._owed),
+            critic_owed=owed.critic,
+            actor_owed=owed.actor,
+            drift=Mux(owed.due, drift, 0),
+            eligibility=eligibility,
+            noise=noise(self._owed),
+        )
+
+    def _count(self, m: Module, state: Decoder, time: Timeline, value_over: Value) -> None:
+        weights, update = self._evaluator.o.payload, self._updater.o.payload
+        delta_over = self._reinforcer.o.valid & self._reinforcer.o.payload.saturated
+        events = {
+            "samples": time.at(0),
+            "clipped": self._quantiser.o.payload.clipped,
+            "saturations.value": value_over,
+            "saturations.delta": Cat(delta_over, update.delta_saturated),
+            "saturations.critic_weight": Cat(weights.critic_saturated, update.critic_saturated),
+            "saturations.actor_weight": Cat(weights.actor_saturated, update.actor_saturated),
+        }
+        counters = Counters(self.table, {name: len(bits) for name, bits in events.items()})
+        state.add("counters", counters)
+        m.d.comb += [counters.events[name].eq(bits) for name, bits in events.items()]

@@ -1,0 +1,51 @@
+"""Bernoulli units: each fires with probability p = σ(θ·x)."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Mux
+from amaranth.lib import data
+from amaranth.lib.memory import Memory
+
+from cognimat.hdl.block import Block, Timeline, feed, shape_of
+from cognimat.hdl.rounding import narrow, noise_for
+from cognimat.spec.decoding import DRAW_BITS, logistic_table
+from cognimat.spec.formats import Format, Narrowing
+from cognimat.spec.state import StateTable
+
+
+class Bernoulli(Block):
+    """A unit fires when its `chance` is below p or, with `explore` off, when θ·x > 0.
+
+    `eligibility` is A − p. `preference` and `noise` are read in the first cycle only, and
+    `chance` and `explore` in the second only. The output is steady until the next one.
+    """
+
+    latency = interval = 2
+
+    def __init__(self, preference: Narrowing, probability: Format, *, units: int) -> None:
+        self._how, self._probability = preference, probability
+        i = {
+            "preference": shape_of(preference.source, units),
+            "chance": data.ArrayLayout(DRAW_BITS, units),
+            "explore": 1,
+            "noise": preference.noise_bits,
+        }
+        o = {"word": units, "eligibility": shape_of(Format(2, probability.fraction), units)}
+        super().__init__(StateTable(), i, o)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, time, bits = self.i.payload, Timeline(m, self.i.valid), self._probability.fraction
+        table = logistic_table(self._how.target, self._probability).tolist()
+        word, eligibility = [], []
+        for j, (preference, chance) in enumerate(zip(i.preference, i.chance, strict=True)):
+            rom = Memory(shape=bits + 1, depth=len(table), init=table)
+            m.submodules[f"logistic_{j}"] = rom
+            port = rom.read_port()
+            h, _ = narrow(m, preference, self._how, noise_for(self._how, i.noise, j))
+            m.d.comb += port.addr.eq(Cat(h[:-1], ~h[-1]))  # counted from the most negative code
+            fires = Mux(i.explore, chance[-bits:] < port.data, time.latch(preference > 0, 0))
+            word.append(time.latch(fires, 1))
+            eligibility.append(time.latch(fires.shift_left(bits) - port.data, 1))
+        feed(m, self.o, time.at(self.latency), word=Cat(word), eligibility=eligibility)
+        return m

@@ -1,0 +1,128 @@
+"""The base of all blocks, and the means to schedule one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from amaranth import Module, Mux, Shape, Signal, Value
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from cognimat.hdl.bus import Access, any_of
+from cognimat.spec.formats import Format
+from cognimat.spec.ports import Port
+from cognimat.spec.state import StateTable
+
+
+def shape_of(form: Format, count: int | None = None) -> Any:
+    shape = Shape(form.width, form.signed)
+    return shape if count is None else data.ArrayLayout(shape, count)
+
+
+def layout_of(port: Port) -> dict[str, Any]:
+    return {f.name: shape_of(f.format, f.size if f.shape else None) for f in port}
+
+
+class Block(wiring.Component):
+    latency: int
+    interval = 1
+    rows = 1  #: Of its deepest writable memory, which a reset must clear.
+
+    def __init__(self, table: StateTable, i: dict[str, Any], o: dict[str, Any]) -> None:
+        self.table = table
+        super().__init__(
+            {
+                "i": In(stream.Signature(data.StructLayout(i), always_ready=True)),
+                "o": Out(stream.Signature(data.StructLayout(o), always_ready=True)),
+                "access": In(Access(table.address_bits)),
+            }
+        )
+
+    @property
+    def depth(self) -> int:
+        return self.latency
+
+
+def feed(m: Module, port: Any, valid: Value, **fields: Any) -> None:
+    """Drive a stream. A list drives the elements of an array."""
+    m.d.comb += port.valid.eq(valid)
+    for name, value in fields.items():
+        target = port.payload[name]
+        pairs = zip(target, value, strict=True) if isinstance(value, list) else [(target, value)]
+        m.d.comb += [part.eq(source) for part, source in pairs]
+
+
+def total(terms: Sequence[Value]) -> Value:
+    """An exact sum, as a balanced tree."""
+    half = len(terms) // 2
+    return total(terms[:half]) + total(terms[half:]) if half else terms[0]
+
+
+def adder_tree(m: Module, terms: Sequence[Value]) -> Value:
+    """The same for wide terms. Yosys would merge the adders into logic of twice the size."""
+    half = len(terms) // 2
+    if not half:
+        return terms[0]
+    value = adder_tree(m, terms[:half]) + adder_tree(m, terms[half:])
+    kept = Signal(value.shape(), name="partial_sum", attrs={"keep": 1})
+    m.d.comb += kept.eq(value)
+    return kept
+
+
+def beats_for(count: int, lanes: int) -> int:
+    return -(-count // lanes)
+
+
+class Timeline:
+    """Cycle numbers, counted from a `start` strobe that comes at most every `interval` cycles."""
+
+    def __init__(self, m: Module, start: Value, interval: int = 1) -> None:
+        self._m, self._interval = m, interval
+        self._strobes = [start]
+
+    def at(self, cycle: int) -> Value:
+        """High in that cycle."""
+        while len(self._strobes) <= cycle:
+            later = Signal(name=f"cycle_{len(self._strobes)}")
+            self._m.d.sync += later.eq(self._strobes[-1])
+            self._strobes.append(later)
+        return self._strobes[cycle]
+
+    def latch(self, value: Any, cycle: int) -> Any:
+        """`value` as it is in `cycle`, steady for the `interval` cycles after it."""
+        held = Signal(value.shape(), reset_less=True)
+        with self._m.If(self.at(cycle)):
+            self._m.d.sync += held.eq(value)
+        return held
+
+    def carry(self, value: Any, last: int, needed: int, span: int = 1) -> Any:
+        """Keep a value that is good until cycle `last` for the `span` cycles from `needed` on.
+
+        It takes one register for each `interval` cycles, not one for each cycle.
+        """
+        while last < needed + span - 1:
+            cycle = min(last, needed - 1)
+            value, last = self.latch(value, cycle), cycle + self._interval
+        return value
+
+
+class Fold:
+    """`count` elements on fewer lanes: in each beat, every lane takes its next element."""
+
+    def __init__(self, time: Timeline, count: int, lanes: int) -> None:
+        self._time, self._count = time, count
+        self.beats = beats_for(count, lanes)
+        self.lanes = beats_for(count, self.beats)
+
+    def pick(self, values: Sequence[Value], lane: int, cycle: int) -> Value:
+        """The lane's element of `values`, with the first beat in `cycle`. Otherwise 0."""
+        mine = enumerate(list(values)[lane :: self.lanes])
+        return any_of([Mux(self._time.at(cycle + beat), value, 0) for beat, value in mine])
+
+    def busy(self, cycle: int) -> Value:
+        """High during the beats that start in `cycle`."""
+        return any_of([self._time.at(cycle + beat) for beat in range(self.beats)])
+
+    def gather(self, outputs: Sequence[Value], cycle: int) -> list[Value]:
+        """All elements, from what the lanes give from `cycle` on. Complete after the last beat."""
+        places = (divmod(element, self.lanes) for element in range(self._count))
+        return [self._time.latch(outputs[lane], cycle + beat) for beat, lane in places]

@@ -1,0 +1,105 @@
+"""What turns a block into a cog: handshakes on both streams, and the state bus."""
+
+from typing import Any
+
+from amaranth import Module, Mux, Signal
+from amaranth.lib import fifo, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from cognimat.hdl.block import Block, feed
+from cognimat.hdl.bus import Access, Bus
+
+
+class Cog(wiring.Component):
+    """Takes samples on `i`, and gives one result for each on `o`, in order.
+
+    A sample is taken only when there is room for its result, so the datapath never stalls, and the
+    bus works even while results wait. Reset drops what is in flight and restores the initial
+    state. If the memories were written, that takes `clear_cycles`, during which `i` and the bus wait.
+    """
+
+    def __init__(self, datapath: Block) -> None:
+        self.datapath = datapath
+        super().__init__(
+            {
+                "i": In(stream.Signature(datapath.i.payload.shape())),
+                "o": Out(stream.Signature(datapath.o.payload.shape())),
+                "bus": In(Bus(datapath.table.address_bits)),
+            }
+        )
+
+    @property
+    def interval(self) -> int:
+        """Cycles from one sample to the next, at full rate."""
+        return self.datapath.interval
+
+    @property
+    def latency(self) -> int:
+        """Cycles from taking a sample to offering its result."""
+        return self.datapath.latency + 2
+
+    @property
+    def clear_cycles(self) -> int:
+        return (Access.CYCLES + 1) * self.datapath.rows
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        m.submodules.datapath = datapath = self.datapath
+        capacity = self.latency // self.interval + 1
+        width = len(self.o.payload.as_value())
+        m.submodules.results = results = fifo.SyncFIFO(width=width, depth=capacity)
+
+        taken = self.i.valid & self.i.ready
+        sample, started = Signal.like(self.i.payload, reset_less=True), Signal()
+        owed = Signal(range(capacity + 1))
+        pause = Signal(range(self.interval))
+        settling = Signal(range(datapath.depth + 2))
+        m.d.sync += [started.eq(taken), owed.eq(owed + taken - (self.o.valid & self.o.ready))]
+        with m.If(taken):
+            m.d.sync += [sample.eq(self.i.payload), pause.eq(self.interval - 1)]
+            m.d.sync += settling.eq(datapath.depth + 1)
+        with m.Else():
+            m.d.sync += [pause.eq(pause - pause.any()), settling.eq(settling - settling.any())]
+
+        feed(m, datapath.i, started)
+        clearing = self._serve_bus(m, drained=settling == 0, taken=taken)
+        held = self.bus.hold | self.bus.request | clearing
+        m.d.comb += [
+            self.i.ready.eq((pause == 0) & (owed < capacity) & ~held),
+            datapath.i.payload.eq(sample),
+            results.w_en.eq(datapath.o.valid),
+            results.w_data.eq(datapath.o.payload),
+            results.r_en.eq(self.o.ready),
+            self.o.valid.eq(results.r_rdy),
+            self.o.payload.eq(results.r_data),
+        ]
+        return m
+
+    def _serve_bus(self, m: Module, *, drained: Any, taken: Any) -> Any:
+        """Run requests, and after a reset the sweep that clears the memories. True during that."""
+        bus, access = self.bus, self.datapath.access
+        used = Signal(reset_less=True)  # the memories hold more than zeros; outlasts a reset
+        after_reset, row = Signal(init=1), Signal(range(self.datapath.rows))
+        clearing = after_reset & used
+        phase = Signal(Access.CYCLES)  # one-hot
+
+        m.d.sync += phase.eq(phase << 1 | (phase == 0) & drained & (bus.request | clearing))
+        with m.If(~used):
+            m.d.sync += after_reset.eq(0)
+        with m.If(taken | bus.ack):
+            m.d.sync += used.eq(1)
+        with m.If(access.clear):
+            m.d.sync += row.eq(row + 1)
+            with m.If(row == self.datapath.rows - 1):
+                m.d.sync += after_reset.eq(0)
+
+        m.d.comb += [
+            access.active.eq(phase.any()),
+            access.address.eq(Mux(clearing, row, bus.address)),
+            access.write.eq(bus.ack & bus.write),
+            access.write_data.eq(Mux(clearing, 0, bus.write_data)),
+            access.clear.eq(phase[-1] & clearing),
+            bus.ack.eq(phase[-1] & ~clearing),
+            bus.read_data.eq(access.read_data),
+        ]
+        return clearing

@@ -1,0 +1,78 @@
+"""A queue of fixed length in a ring of RAM, which the bus sees oldest first."""
+
+import math
+from typing import Any
+
+from amaranth import Array, Cat, Module, Mux, Signal
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from cognimat.hdl.block import shape_of
+from cognimat.hdl.bus import Access, Decoder
+from cognimat.hdl.ram import Ram
+from cognimat.spec.state import StateTable
+
+
+class Queue(wiring.Component):
+    """Each sample pops one entry and, in a later cycle, pushes one. `fields` name its arrays.
+
+    Their axes are the slot (if `slotted`), the age, and optionally the element. `popped` is valid
+    from the cycle after `pop` until the next. An entry must be pushed before the cycle that pops
+    it.
+    """
+
+    def __init__(self, table: StateTable, *, slotted: bool, **fields: str) -> None:
+        self._arrays = {field: table[name] for field, name in fields.items()}
+        self._axes = 1 + slotted
+        first = next(iter(self._arrays.values()))
+        self._slots, self._length = first.shape[0] if slotted else 1, first.shape[slotted]
+        entry = data.StructLayout(
+            {
+                field: shape_of(array.format, math.prod(array.shape[self._axes :]))
+                for field, array in self._arrays.items()
+            }
+        )
+        super().__init__(
+            {
+                "pop": In(1),
+                "pop_slot": In(range(self._slots)),
+                "popped": Out(entry),
+                "push": In(1),
+                "push_slot": In(range(self._slots)),
+                "pushed": In(entry),
+                "access": In(Access(table.address_bits)),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        access, bits = self.access, max(1, (self._length - 1).bit_length())
+        m.submodules.ring = ring = Ram(self.popped.shape().size, self._slots << bits)
+        heads = Array(Signal(bits, name=f"head_{slot}") for slot in range(self._slots))
+        tails = Array(Signal(bits, init=self._length % (1 << bits), name="tail") for _ in heads)
+        for strobe, pointer in ((self.pop, heads[self.pop_slot]), (self.push, tails[self.push_slot])):
+            with m.If(strobe):
+                m.d.sync += pointer.eq(pointer + 1)
+
+        # The bus changes one element of an entry: it reads the row, and writes it back amended.
+        row, amended, loading = Signal.like(ring.read_row), Signal.like(self.popped), Signal()
+        m.d.comb += [self.popped.eq(ring.read_data), amended.eq(ring.read_data), row.eq(access.address)]
+        with Decoder(m, access) as state:
+            for field, array in self._arrays.items():
+                indices = state.indices(array)
+                slot, age = Cat(indices[: self._axes - 1]), indices[self._axes - 1]
+                with m.If(state.hit(array) & ~access.clear):
+                    m.d.comb += row.eq(Cat((heads[slot] + age)[:bits], slot))
+                for element, value in enumerate(self.popped[field]):
+                    chosen = state.hit(array) & (Cat(indices[self._axes :]) == element)
+                    with m.If(state.expose(chosen, value) | access.clear):
+                        m.d.comb += [amended[field][element].eq(access.write_data), loading.eq(1)]
+
+        m.d.comb += [
+            ring.read.eq(self.pop | access.active),
+            ring.read_row.eq(Mux(access.active, row, Cat(heads[self.pop_slot], self.pop_slot))),
+            ring.write.eq(self.push | loading),
+            ring.write_row.eq(Mux(access.active, row, Cat(tails[self.push_slot], self.push_slot))),
+            ring.write_data.eq(Mux(access.active, amended, self.pushed)),
+        ]
+        return m

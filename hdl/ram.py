@@ -1,0 +1,47 @@
+"""Memory in the form that synthesis maps to a block RAM with no logic around it."""
+
+from typing import Any
+
+from amaranth import Module, Signal
+from amaranth.lib import wiring
+from amaranth.lib.memory import Memory
+from amaranth.lib.wiring import In, Out
+
+
+class Ram(wiring.Component):
+    """One write port and one registered read port. It starts as zeros, and a reset leaves it alone.
+
+    No user may rely on a read of the row that is being written in the same cycle. Block RAMs
+    differ there, and ``no_rw_check`` tells Yosys not to spend logic on hiding it.
+    """
+
+    def __init__(self, shape: Any, depth: int) -> None:
+        self._depth = max(2, depth)
+        super().__init__(
+            {
+                "read": In(1, init=1),
+                "read_row": In(range(self._depth)),
+                "read_data": Out(shape),
+                "write": In(1),
+                "write_row": In(range(self._depth)),
+                "write_data": In(shape),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        shape = self.read_data.shape()
+        memory = Memory(shape=shape, depth=self._depth, init=[], attrs={"no_rw_check": 1})
+        m.submodules.rows = memory
+        read, write = memory.read_port(domain="comb"), memory.write_port()
+        data = Signal(shape, reset_less=True)
+        with m.If(self.read):
+            m.d.sync += data.eq(read.data)
+        m.d.comb += [
+            read.addr.eq(self.read_row),
+            self.read_data.eq(data),
+            write.en.eq(self.write),
+            write.addr.eq(self.write_row),
+            write.data.eq(self.write_data),
+        ]
+        return m

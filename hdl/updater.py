@@ -1,0 +1,96 @@
+"""From a step's credit to the increments of its weights."""
+
+from typing import Any
+
+from amaranth import Cat, Module, Value
+
+from cognimat.hdl import multiplier
+from cognimat.hdl.block import Block, Fold, Timeline, beats_for, feed, shape_of
+from cognimat.hdl.bus import Decoder
+from cognimat.hdl.rounding import aligned, narrow, noise_for
+from cognimat.spec.actor_critic.design import Design
+from cognimat.spec.formats import Narrowing
+
+MULTIPLY = multiplier.LATENCY
+
+
+class Updater(Block):
+    """Δw = αw·(critic_owed + drift), and Δθj = αθ·actor_owed·eligibility[j].
+
+    `eligibility` is read for `beats` cycles from the second on, and the rest in the first only.
+    The units share `lanes` pairs of multipliers. The `*_saturated` bits are events of their own
+    cycles, whatever `o.valid` says.
+    """
+
+    def __init__(self, design: Design, *, lanes: int) -> None:
+        self._design, self._lanes, n = design, lanes, design.numbers
+        self.beats = beats_for(design.units, lanes)
+        self.interval = 1 + self.beats
+        self.latency = 1 + self.beats + 2 * MULTIPLY
+        used = beats_for(design.units, self.beats)
+        i = {
+            "critic_owed": shape_of(design.trace_sum),
+            "actor_owed": shape_of(design.trace_sum),
+            "drift": shape_of(n.value.plus(n.value)),
+            "eligibility": shape_of(design.eligibility, design.units),
+            "noise": design.noise_bits,
+        }
+        o = {
+            "critic": shape_of(n.critic_weight),
+            "actor": shape_of(n.actor_weight, design.units),
+            "delta_saturated": 2 + used,
+            "critic_saturated": 1,
+            "actor_saturated": used,
+        }
+        super().__init__(design.layout.state, i, o)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, design = self.i.payload, self._design
+        time = Timeline(m, self.i.valid, self.beats)
+        fold = Fold(time, design.units, self._lanes)
+        with Decoder(m, self.access) as state:
+            critic_alpha = state.registers(self.table["critic.alpha"])
+            actor_alpha = state.registers(self.table["actor.alpha"])
+
+        def narrow_at(x: Value, how: Narrowing, cycle: int) -> tuple[Value, Value]:
+            noise = time.carry(noise_for(how, i.noise), 0, cycle)
+            value, over = narrow(m, x, how, noise)
+            return value, over & time.at(cycle)
+
+        def narrow_lane(x: Value, how: Narrowing, lane: int, cycle: int) -> tuple[Value, Value]:
+            noises = [noise_for(how, i.noise, j) for j in range(design.units)]
+            kept = [time.carry(noise, 0, cycle, self.beats) for noise in noises]
+            value, over = narrow(m, x, how, fold.pick(kept, lane, cycle))
+            return value, over & fold.busy(cycle)
+
+        corrected = aligned(i.critic_owed, design.trace_sum, design.error)
+        corrected += aligned(i.drift, design.numbers.value, design.error)
+        error, error_over = narrow_at(corrected, design.error, 0)
+        step = multiplier.multiply(m, "critic", time.latch(error, 0), critic_alpha)
+        critic, critic_over = narrow_at(step, design.critic_step, 1 + MULTIPLY)
+
+        advantage, advantage_over = narrow_at(i.actor_owed, design.advantage, 0)
+        advantage = time.latch(advantage, 0)
+        increments, credit_overs, actor_overs = [], [], []
+        for lane in range(fold.lanes):
+            eligibility = fold.pick(i.eligibility, lane, 1)
+            product = multiplier.multiply(m, f"credit_{lane}", advantage, eligibility)
+            credit, credit_over = narrow_lane(product, design.credit, lane, 1 + MULTIPLY)
+            step = multiplier.multiply(m, f"actor_{lane}", credit, actor_alpha)
+            increment, actor_over = narrow_lane(step, design.actor_step, lane, 1 + 2 * MULTIPLY)
+            increments.append(increment)
+            credit_overs.append(credit_over)
+            actor_overs.append(actor_over)
+
+        feed(
+            m,
+            self.o,
+            time.at(self.latency),
+            critic=time.carry(critic, 1 + MULTIPLY, self.latency),
+            actor=fold.gather(increments, 1 + 2 * MULTIPLY),
+            delta_saturated=Cat(error_over, advantage_over, *credit_overs),
+            critic_saturated=critic_over,
+            actor_saturated=Cat(actor_overs),
+        )
+        return m

@@ -1,0 +1,1 @@
+"""Simulators for a cog, and the lockstep check against its golden model."""
