@@ -58,14 +58,16 @@ def total(terms: Sequence[Value]) -> Value:
 
 
 def adder_tree(m: Module, terms: Sequence[Value]) -> Value:
-    """The same for wide terms. Yosys would merge the adders into logic of twice the size."""
+    """The same for wide terms."""
     half = len(terms) // 2
-    if not half:
-        return terms[0]
-    value = adder_tree(m, terms[:half]) + adder_tree(m, terms[half:])
-    kept = Signal(value.shape(), name="partial_sum", attrs={"keep": 1})
-    m.d.comb += kept.eq(value)
-    return kept
+    return kept(m, adder_tree(m, terms[:half]) + adder_tree(m, terms[half:])) if half else terms[0]
+
+
+def kept(m: Module, partial_sum: Value) -> Value:
+    """Keeps an adder apart from the next. Yosys would merge them into logic of twice the size."""
+    signal = Signal(partial_sum.shape(), name="partial_sum", attrs={"keep": 1})
+    m.d.comb += signal.eq(partial_sum)
+    return signal
 
 
 def beats_for(count: int, lanes: int) -> int:
@@ -115,8 +117,12 @@ class Fold:
 
     def pick(self, values: Sequence[Value], lane: int, cycle: int) -> Value:
         """The lane's element of `values`, with the first beat in `cycle`. Otherwise 0."""
-        mine = enumerate(list(values)[lane :: self.lanes])
-        return any_of([Mux(self._time.at(cycle + beat), value, 0) for beat, value in mine])
+        mine = range(lane, self._count, self.lanes)
+        return any_of([Mux(self.turn(element, cycle), values[element], 0) for element in mine])
+
+    def turn(self, element: int, cycle: int) -> Value:
+        """High in the element's beat."""
+        return self._time.at(cycle + element // self.lanes)
 
     def busy(self, cycle: int) -> Value:
         """High during the beats that start in `cycle`."""

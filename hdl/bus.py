@@ -1,8 +1,7 @@
 """The state bus, and how a block hangs its registers and memories on it."""
 
-import functools
-import operator
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,7 +61,8 @@ class Access(wiring.Signature):
 
 def any_of(values: Sequence[Value]) -> Value:
     """The bitwise OR, which selects among values of which all but one are 0."""
-    return functools.reduce(operator.or_, values) if values else Const(0)
+    half = len(values) // 2
+    return any_of(values[:half]) | any_of(values[half:]) if half else [*values, Const(0)][0]
 
 
 class Decoder:
@@ -92,7 +92,7 @@ class Decoder:
     def indices(self, array: Array) -> list[Value]:
         """The addressed element's index along each axis."""
         ends = np.cumsum([0, *reversed(array.axis_bits)]).tolist()
-        return [self.access.address[low:high] for low, high in zip(ends, ends[1:], strict=False)][::-1]
+        return [self.access.address[low:high] for low, high in itertools.pairwise(ends)][::-1]
 
     def expose(self, selected: Value, value: Value) -> Value:
         """Answer reads with `value` while `selected`. Returns the strobe of a write to it."""
@@ -103,13 +103,30 @@ class Decoder:
 
     def registers(self, array: Array) -> Any:
         """Flip-flops for `array`: one signal, or nested lists of them. Reset restores them."""
-        shape = Shape(array.format.width, array.format.signed)
-        signals = np.empty(array.size, object)
-        pairs = zip(array.addresses().tolist(), array.codes(array.initial).ravel().tolist(), strict=True)
-        for element, (address, initial) in enumerate(pairs):
-            name = array.name.replace(".", "_") + (f"_{element}" if array.shape else "")
-            signal = signals[element] = Signal(shape, init=initial, name=name)
-            low_bits = self.access.address[: array.address_bits] == address - array.base
-            with self._m.If(self.expose(self.hit(array) & low_bits, signal)):
+        return self.register_file(array, 1, lambda *_: 0)[0]
+
+    def register_file(
+        self, array: Array, lanes: int, wanted: Callable[..., Any]
+    ) -> tuple[Any, list[Value]]:
+        """`registers`, and a multiplexer for each lane, which the bus borrows for its reads.
+
+        Element k of the last axis is on lane ``k % lanes`` while ``wanted(*index)`` is high.
+        """
+        shape, initial = Shape(array.format.width, array.format.signed), array.codes(array.initial)
+        signals = np.empty(array.shape, object)
+        choices: list[list[Value]] = [[] for _ in range(lanes)]
+        offsets = (array.addresses() - array.base).tolist()
+        for index, offset in zip(np.ndindex(array.shape), offsets, strict=True):
+            name = "_".join([array.name.replace(".", "_"), *map(str, index)])
+            signal = signals[index] = Signal(shape, init=int(initial[index]), name=name)
+            addressed, chosen = Signal(), Signal()
+            here = self.access.address[: array.address_bits] == offset
+            self._m.d.comb += addressed.eq(self.access.active & self.hit(array) & here)
+            self._m.d.comb += chosen.eq(addressed | wanted(*index))
+            with self._m.If(addressed & self.access.write):
                 self._m.d.sync += signal.eq(self.access.write_data)
-        return signals.reshape(array.shape).tolist()
+            choices[index[-1] % lanes if index else 0].append(Mux(chosen, signal, 0))
+        outputs = [Signal(shape) for _ in choices]
+        self._m.d.comb += [out.eq(any_of(mine)) for out, mine in zip(outputs, choices, strict=True)]
+        self._reads += [output.as_unsigned() for output in outputs]
+        return signals.tolist(), outputs

@@ -13,9 +13,12 @@ from cognimat.hdl.bus import Access, Bus
 class Cog(wiring.Component):
     """Takes samples on `i`, and gives one result for each on `o`, in order.
 
-    A sample is taken only when there is room for its result, so the datapath never stalls, and the
-    bus works even while results wait. Reset drops what is in flight and restores the initial
-    state. If the memories were written, that takes `clear_cycles`, during which `i` and the bus wait.
+    Work on a sample starts while it is offered, and `i.ready` comes once it has been read. So, as
+    on any stream, an offer must stay as it is until it is taken. Work starts only when there is
+    room for the result, so the datapath never stalls, and the bus works even while results wait.
+
+    Reset drops what is in flight and restores the initial state. If the memories were written, that
+    takes `clear_cycles`, during which `i` and the bus wait.
     """
 
     def __init__(self, datapath: Block) -> None:
@@ -35,8 +38,8 @@ class Cog(wiring.Component):
 
     @property
     def latency(self) -> int:
-        """Cycles from taking a sample to offering its result."""
-        return self.datapath.latency + 2
+        """Cycles from the offer of a sample to the offer of its result."""
+        return self.datapath.latency + 1
 
     @property
     def clear_cycles(self) -> int:
@@ -46,27 +49,26 @@ class Cog(wiring.Component):
         m = Module()
         m.submodules.datapath = datapath = self.datapath
         capacity = self.latency // self.interval + 1
+        depth = max(datapath.depth, self.interval)
         width = len(self.o.payload.as_value())
         m.submodules.results = results = fifo.SyncFIFO(width=width, depth=capacity)
 
-        taken = self.i.valid & self.i.ready
-        sample, started = Signal.like(self.i.payload, reset_less=True), Signal()
-        owed = Signal(range(capacity + 1))
+        started, owed = Signal(), Signal(range(capacity + 1))
         pause = Signal(range(self.interval))
-        settling = Signal(range(datapath.depth + 2))
-        m.d.sync += [started.eq(taken), owed.eq(owed + taken - (self.o.valid & self.o.ready))]
-        with m.If(taken):
-            m.d.sync += [sample.eq(self.i.payload), pause.eq(self.interval - 1)]
-            m.d.sync += settling.eq(datapath.depth + 1)
+        settling = Signal(range(depth + 1))
+        m.d.sync += owed.eq(owed + started - (self.o.valid & self.o.ready))
+        with m.If(started):
+            m.d.sync += [pause.eq(self.interval - 1), settling.eq(depth)]
         with m.Else():
             m.d.sync += [pause.eq(pause - pause.any()), settling.eq(settling - settling.any())]
 
         feed(m, datapath.i, started)
-        clearing = self._serve_bus(m, drained=settling == 0, taken=taken)
+        clearing = self._serve_bus(m, drained=settling == 0, started=started)
         held = self.bus.hold | self.bus.request | clearing
         m.d.comb += [
-            self.i.ready.eq((pause == 0) & (owed < capacity) & ~held),
-            datapath.i.payload.eq(sample),
+            started.eq(self.i.valid & (pause == 0) & (owed < capacity) & ~held),
+            self.i.ready.eq(pause == 1 if self.interval > 1 else started),
+            datapath.i.payload.eq(self.i.payload),
             results.w_en.eq(datapath.o.valid),
             results.w_data.eq(datapath.o.payload),
             results.r_en.eq(self.o.ready),
@@ -75,7 +77,7 @@ class Cog(wiring.Component):
         ]
         return m
 
-    def _serve_bus(self, m: Module, *, drained: Any, taken: Any) -> Any:
+    def _serve_bus(self, m: Module, *, drained: Any, started: Any) -> Any:
         """Run requests, and after a reset the sweep that clears the memories. True during that."""
         bus, access = self.bus, self.datapath.access
         used = Signal(reset_less=True)  # the memories hold more than zeros; outlasts a reset
@@ -86,7 +88,7 @@ class Cog(wiring.Component):
         m.d.sync += phase.eq(phase << 1 | (phase == 0) & drained & (bus.request | clearing))
         with m.If(~used):
             m.d.sync += after_reset.eq(0)
-        with m.If(taken | bus.ack):
+        with m.If(started | bus.ack):
             m.d.sync += used.eq(1)
         with m.If(access.clear):
             m.d.sync += row.eq(row + 1)

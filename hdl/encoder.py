@@ -57,12 +57,15 @@ class Quantiser(Block):
     def _ranges(
         self, m: Module, state: Decoder, time: Timeline, inputs: list[Value]
     ) -> tuple[list[Value], list[Value]]:
-        settings = [state.registers(self.table[f"features.{name}"]) for name in ("low", "scale")]
         fraction = self.table["features.scale"].format.fraction
         lasts = [Const(last, self._tiling.cell.width) for last in self._tiling.last_cells]
         fold, cells, clips = Fold(time, len(inputs), self._lanes), [], []
-        for lane in range(fold.lanes):
-            x, low, scale = (fold.pick(values, lane, 0) for values in (inputs, *settings))
+        (_, lows), (_, scales) = (
+            state.register_file(self.table[name], fold.lanes, lambda d: fold.turn(d, 0))
+            for name in ("features.low", "features.scale")
+        )
+        for lane, (low, scale) in enumerate(zip(lows, scales, strict=True)):
+            x = fold.pick(inputs, lane, 0)
             distance = x - low
             position = multiplier.multiply(m, f"scale_{lane}", distance[: len(x)], scale)
             negative = Signal(multiplier.LATENCY)

@@ -47,16 +47,15 @@ class Queue(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         access, bits = self.access, max(1, (self._length - 1).bit_length())
-        m.submodules.ring = ring = Ram(self.popped.shape().size, self._slots << bits)
+        m.submodules.ring = ring = Ram(self.popped.shape().size, self._slots << bits, masked=True)
         heads = Array(Signal(bits, name=f"head_{slot}") for slot in range(self._slots))
         tails = Array(Signal(bits, init=self._length % (1 << bits), name="tail") for _ in heads)
         for strobe, pointer in ((self.pop, heads[self.pop_slot]), (self.push, tails[self.push_slot])):
             with m.If(strobe):
                 m.d.sync += pointer.eq(pointer + 1)
 
-        # The bus changes one element of an entry: it reads the row, and writes it back amended.
-        row, amended, loading = Signal.like(ring.read_row), Signal.like(self.popped), Signal()
-        m.d.comb += [self.popped.eq(ring.read_data), amended.eq(ring.read_data), row.eq(access.address)]
+        row, loaded, mask = (Signal.like(s) for s in (ring.read_row, self.popped, self.popped))
+        m.d.comb += [self.popped.eq(ring.read_data), row.eq(access.address)]
         with Decoder(m, access) as state:
             for field, array in self._arrays.items():
                 indices = state.indices(array)
@@ -65,14 +64,15 @@ class Queue(wiring.Component):
                     m.d.comb += row.eq(Cat((heads[slot] + age)[:bits], slot))
                 for element, value in enumerate(self.popped[field]):
                     chosen = state.hit(array) & (Cat(indices[self._axes :]) == element)
-                    with m.If(state.expose(chosen, value) | access.clear):
-                        m.d.comb += [amended[field][element].eq(access.write_data), loading.eq(1)]
+                    written = state.expose(chosen, value) | access.clear | self.push
+                    m.d.comb += mask[field][element].eq(written.replicate(len(value)))
+                    m.d.comb += loaded[field][element].eq(access.write_data)
 
         m.d.comb += [
             ring.read.eq(self.pop | access.active),
             ring.read_row.eq(Mux(access.active, row, Cat(heads[self.pop_slot], self.pop_slot))),
-            ring.write.eq(self.push | loading),
+            ring.write.eq(mask),
             ring.write_row.eq(Mux(access.active, row, Cat(tails[self.push_slot], self.push_slot))),
-            ring.write_data.eq(Mux(access.active, amended, self.pushed)),
+            ring.write_data.eq(Mux(access.active, loaded, self.pushed)),
         ]
         return m

@@ -15,14 +15,15 @@ class Ram(wiring.Component):
     differ there, and ``no_rw_check`` tells Yosys not to spend logic on hiding it.
     """
 
-    def __init__(self, shape: Any, depth: int) -> None:
-        self._depth = max(2, depth)
+    def __init__(self, shape: Any, depth: int, *, masked: bool = False) -> None:
+        """If `masked`, `write` has a bit for each bit of a row."""
+        self._depth, self._granularity = max(2, depth), 1 if masked else None
         super().__init__(
             {
                 "read": In(1, init=1),
                 "read_row": In(range(self._depth)),
                 "read_data": Out(shape),
-                "write": In(1),
+                "write": In(shape if masked else 1),
                 "write_row": In(range(self._depth)),
                 "write_data": In(shape),
             }
@@ -33,7 +34,8 @@ class Ram(wiring.Component):
         shape = self.read_data.shape()
         memory = Memory(shape=shape, depth=self._depth, init=[], attrs={"no_rw_check": 1})
         m.submodules.rows = memory
-        read, write = memory.read_port(domain="comb"), memory.write_port()
+        read = memory.read_port(domain="comb")
+        write = memory.write_port(granularity=self._granularity)
         data = Signal(shape, reset_less=True)
         with m.If(self.read):
             m.d.sync += data.eq(read.data)

@@ -5,7 +5,7 @@ from typing import Any
 from amaranth import Array, Module, Mux
 
 from cognimat.hdl import multiplier
-from cognimat.hdl.block import Block, Timeline, feed, shape_of
+from cognimat.hdl.block import Block, Timeline, feed, kept, shape_of
 from cognimat.hdl.bus import Decoder
 from cognimat.hdl.rounding import aligned, narrow, noise_for
 from cognimat.spec.actor_critic.design import Design
@@ -40,11 +40,8 @@ class Reinforcer(Block):
             live = Array(state.registers(self.table["episode.live"]))[i.slot]
 
         discounted = multiplier.multiply(m, "gamma", i.target, gamma)
-        exact = (
-            aligned(i.reward, n.reward, how)
-            - aligned(previous, n.value, how)
-            + aligned(discounted, n.value.times(n.gamma), how)
-        )
+        surplus = aligned(i.reward, n.reward, how) - aligned(previous, n.value, how)
+        exact = kept(m, surplus) + aligned(discounted, n.value.times(n.gamma), how)
         delta, over = narrow(m, exact, how, noise_for(how, i.noise))
         linked = live & ~i.first
         with m.If(time.at(now)):

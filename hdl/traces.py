@@ -29,32 +29,31 @@ class Window(Block):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         i, time = self.i.payload, Timeline(m, self.i.valid, self.interval)
-        with Decoder(m, self.access) as state:
-            taps = {name: state.registers(self.table[f"{name}.taps"]) for name in ("critic", "actor")}
-            deltas, links = (state.registers(self.table[f"trace.{n}"]) for n in ("delta", "linked"))
-
+        fold, first = Fold(time, self._length, self._lanes), 1 + multiplier.LATENCY
         slot = time.latch(i.slot, 0)
+        with Decoder(m, self.access) as state:
+            links = state.registers(self.table["trace.linked"])
+            linked = Value.cast(Array(map(Cat, links))[slot])
+            deltas, owed = state.register_file(
+                self.table["trace.delta"],
+                fold.lanes,
+                lambda row, k: fold.turn(k, 1) & (slot == row) & linked[: k + 1].all(),
+            )
+            for name in ("critic", "actor"):
+                array = self.table[f"{name}.taps"]
+                _, taps = state.register_file(array, fold.lanes, lambda k: fold.turn(k, 1))
+                products = [
+                    multiplier.multiply(m, f"{name}_{lane}", delta, tap)
+                    for lane, (delta, tap) in enumerate(zip(owed, taps, strict=True))
+                ]
+                sum_ = Signal.like(self.o.payload[name], name=f"{name}_sum", reset_less=True)
+                m.d.sync += sum_.eq(Mux(time.at(first), total(products), sum_ + total(products)))
+                m.d.comb += self.o.payload[name].eq(sum_)
 
-        def slide(rows: list[list[Signal]], newest: Value) -> list[Value]:
+        for rows, newest in ((deltas, i.delta), (links, i.linked)):
             for number, row in enumerate(rows):
                 with m.If(self.i.valid & (i.slot == number)):
                     m.d.sync += Cat(row).eq(Cat(row[1:], newest))
-            return [Value.cast(Array(column)[slot]) for column in zip(*rows, strict=True)]
-
-        deltas, links = slide(deltas, i.delta), slide(links, i.linked)
-        reached = [Cat(links[: k + 1]).all() for k in range(self._length)]
-        fold, first = Fold(time, self._length, self._lanes), 1 + multiplier.LATENCY
-        owed = [
-            Mux(fold.pick(reached, lane, 1), fold.pick(deltas, lane, 1), 0)
-            for lane in range(fold.lanes)
-        ]
-        for name, values in taps.items():
-            products = [
-                multiplier.multiply(m, f"{name}_{lane}", delta, fold.pick(values, lane, 1))
-                for lane, delta in enumerate(owed)
-            ]
-            accumulator = Signal.like(self.o.payload[name], name=f"{name}_sum", reset_less=True)
-            m.d.sync += accumulator.eq(Mux(time.at(first), 0, accumulator) + total(products))
-            m.d.comb += self.o.payload[name].eq(accumulator)
-        feed(m, self.o, time.at(self.latency), due=time.carry(links[0], self.interval, self.latency))
+        due = time.carry(linked[0], self.interval, self.latency)
+        feed(m, self.o, time.at(self.latency), due=due)
         return m

@@ -28,7 +28,7 @@ class Driver(ABC):
         sending = receiving = True
         offering = False
         now = answered_at = 0
-        while len(results) < len(samples):
+        while min(len(results), len(taken_at)) < len(samples):
             if stalls:
                 sending ^= chance() < 1 / 8
                 receiving ^= chance() < 1 / 16

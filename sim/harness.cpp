@@ -48,7 +48,7 @@ int64_t cog_run(Harness *h, const uint32_t *samples, uint32_t *results, int64_t 
     Vcog &cog = h->cog;
     int64_t sent = 0, received = 0, first = 0, last = 0, deadline = h->cycle + h->patience;
     bool sending = true, receiving = true;
-    while (received < count) {
+    while (received < count || sent < count) {
         if (stalls) {
             stalls = stalls * 6364136223846793005 + 1442695040888963407 | 1;
             sending ^= (stalls >> 61) == 0, receiving ^= (stalls >> 57 & 15) == 0;

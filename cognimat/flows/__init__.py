@@ -1,0 +1,1 @@
+"""The commands, as functions: each takes a resolved spec and returns what `--json` prints."""
