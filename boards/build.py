@@ -3,6 +3,7 @@
 import json
 import pkgutil
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,11 @@ from cognimat.hdl.netlist import TOP, rtlil_of
 from cognimat.spec.state import Layout
 from cognimat.tools import yowasp
 from cognimat.tools.cache import cached
-from cognimat.tools.process import ProgramFailed
+
+#: What to change when "logic", "ram" or "dsp" runs out, or when "timing" is missed.
+Remedies = Mapping[str, str]
+#: The share of the logic cells that placement can use.
+USABLE_LOGIC = 0.95
 
 
 @dataclass(frozen=True)
@@ -68,9 +73,9 @@ class Bitstream:
     tools: dict[str, str]
 
 
-def build(cog: Cog, layout: Layout, board: Board, target_mhz: float, remedies: dict[str, str]) -> Bitstream:
-    """`remedies` says what to change when a resource runs out, or when timing is missed."""
-    family, nextpnr = FAMILIES[board.family], f"nextpnr-{board.family}"
+def sources_for(cog: Cog, layout: Layout, board: Board) -> dict[str, str]:
+    """The cog in its shell, the pin file and the Yosys script, by file name."""
+    family = FAMILIES[board.family]
     plan = pkgutil.resolve_name(board.platform)().prepare(
         Shell(cog, protocol.Frames.of(layout), board.clock_mhz * 1e6),
         emit_src=False,
@@ -78,7 +83,12 @@ def build(cog: Cog, layout: Layout, board: Board, target_mhz: float, remedies: d
         script_after_read=family.before_synthesis,
         script_after_synth=family.after_synthesis,
     )
-    sources = {name: plan.files[name] for name in plan.files if name.startswith("top.")}
+    return {name: plan.files[name] for name in plan.files if name.startswith("top.")}
+
+
+def build(sources: dict[str, str], board: Board, target_mhz: float, remedies: Remedies) -> Bitstream:
+    """It only waits for outside programs, so it may run on a thread."""
+    family, nextpnr = FAMILIES[board.family], f"nextpnr-{board.family}"
     tools = {tool: yowasp.version(tool) for tool in ("yosys", nextpnr)}
     place = [*board.place.split(), *family.place.split(), "--json", "top.json"]
     place += ["--timing-allow-fail", "--report", "report.json", "--log", "nextpnr.log"]
@@ -87,11 +97,9 @@ def build(cog: Cog, layout: Layout, board: Board, target_mhz: float, remedies: d
         for name, text in sources.items():
             (folder / name).write_text(text)
         yowasp.run("yosys", "-q", "-e", "Driver-driver", "-l", "yosys.log", "top.ys", cwd=folder)
-        try:
-            yowasp.run(nextpnr, *place, cwd=folder)
-        except ProgramFailed as failure:
-            check_fit(failure.output, board, remedies)
-            raise
+        # On a part that is all but full, placement would search for many minutes and then fail.
+        check_fit(yowasp.run(nextpnr, *place, "--pack-only", cwd=folder), board, remedies)
+        yowasp.run(nextpnr, *place, cwd=folder)
         yowasp.run(*family.pack.split(), cwd=folder)
         return [folder / name for name in (family.bitstream, "report.json", "yosys.log", "nextpnr.log")]
 
@@ -102,21 +110,22 @@ def build(cog: Cog, layout: Layout, board: Board, target_mhz: float, remedies: d
     return Bitstream(folder / family.bitstream, fmax, resources, tools)
 
 
-def check_fit(log: str, board: Board, remedies: dict[str, str]) -> None:
-    """Explain a failure of nextpnr, if its table of resources shows the part to be too small."""
+def check_fit(log: str, board: Board, remedies: Remedies) -> None:
+    """Fail if the table of resources in nextpnr's log shows the part to be too small."""
     problems = []
     for name, cell in FAMILIES[board.family].cells.items():
         found = re.search(rf"{cell}: +(\d+)/ *(\d+)", log)
-        if found and int(found[1]) > int(found[2]) * (0.95 if name == "logic" else 1):
+        if found and int(found[1]) > int(found[2]) * (USABLE_LOGIC if name == "logic" else 1):
             remedy = remedies.get(name, remedies["logic"])
-            problems.append(f"it needs {found[1]} {cell} ({name}) of {found[2]}: {remedy}")
+            limit = f", and over {USABLE_LOGIC:.0%} cannot be placed" * (name == "logic")
+            problems.append(f"it needs {found[1]} {cell} ({name}) of {found[2]}{limit}: {remedy}")
     if problems:
         raise CheckFailed(
             f"the design does not fit {board.name}; {'; '.join(problems)}. Or use a larger board."
         )
 
 
-def check_timing(report: dict[str, Any], target_mhz: float, remedies: dict[str, str]) -> float:
+def check_timing(report: dict[str, Any], target_mhz: float, remedies: Remedies) -> float:
     """The routed Fmax of the slowest clock, which must reach the target."""
     achieved = [float(clock["achieved"]) for clock in report.get("fmax", {}).values()]
     if not achieved:

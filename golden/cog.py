@@ -64,6 +64,7 @@ class Backend(ABC):
     def __init__(self, layout: Layout, kernel: Any, *, fixed: bool) -> None:
         self.layout = layout
         self.fixed = fixed
+        self.description = f"the {'fixed' if fixed else 'float'} model"
         self.wiring = Wiring(
             kernel,
             Converter.of(layout.sample, fixed=fixed),
@@ -77,6 +78,10 @@ class Backend(ABC):
     @abstractmethod
     def write(self, state: State) -> None:
         """Replace the arrays that `state` names."""
+
+    def switch(self, **switches: bool) -> None:
+        """Set `learn` or `explore`, where the cog has them."""
+        self.write({n: np.array(int(on)) for n, on in switches.items() if n in self.layout.state})
 
     def run(self, samples: Numbers) -> Numbers:
         """One row of result codes for each row of sample codes."""

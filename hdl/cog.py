@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from cognimat.hdl.block import Block, feed
 from cognimat.hdl.bus import Access, Bus
+from cognimat.spec.state import Layout
 
 
 class Cog(wiring.Component):
@@ -20,6 +21,8 @@ class Cog(wiring.Component):
     Reset drops what is in flight and restores the initial state. If the memories were written, that
     takes `clear_cycles`, during which `i` and the bus wait.
     """
+
+    layout: Layout  #: Set by `cognimat.component`.
 
     def __init__(self, datapath: Block) -> None:
         self.datapath = datapath

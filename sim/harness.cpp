@@ -24,7 +24,7 @@ struct Harness {
         cog.clk = high;
         cog.eval();
 #if VM_TRACE
-        if (waves.isOpen()) waves.dump(10 * cycle + 5 * high);
+        if (waves.isOpen()) waves.dump(uint64_t(10 * cycle + 5 * high));
 #endif
     }
     void offer(const uint32_t *sample) {

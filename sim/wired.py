@@ -98,6 +98,7 @@ class Wired(Backend):
         fields = ports.bit_fields(layout.sample), ports.bit_fields(layout.result)
         buffers = (np.zeros(count, np.uint32) for count in (engine.sample_words, engine.result_words))
         super().__init__(layout, Wires(function, self._handle, *fields, *buffers), fixed=True)
+        self.description = engine.description
 
     @property
     def engine(self) -> Engine:

@@ -1,0 +1,1 @@
+"""The actor–critic as a kind: its defaults, its agent, and its stimulus."""

@@ -5,7 +5,8 @@ see resolved specs only, so the annotations give the resolved types.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -26,6 +27,7 @@ from cognimat.spec.formats import Format, Rounding
 
 MAX_INPUTS = 64
 MAX_FORMAT_BITS = 48
+UNBOUNDED = 1e30  #: Some environments mark a missing bound with the largest float32.
 
 
 def derived(**limits: Any) -> Any:
@@ -141,11 +143,22 @@ class Spec(Section):
     hardware: Hardware = Field(default_factory=Hardware)
 
     _file: Path | None = PrivateAttr(default=None)
+    _written: frozenset[str] | None = PrivateAttr(default=None)
 
     @property
     def file(self) -> Path | None:
         """Where the spec was read from, for messages and for the paths in it."""
         return self._file
+
+    @property
+    def written(self) -> frozenset[str]:
+        """The dotted keys that the user chose, as opposed to those that resolving filled in."""
+        return frozenset(self.keys()) if self._written is None else self._written
+
+    def as_written(self, keys: Iterable[str]) -> Self:
+        copy = self.model_copy()
+        copy._written = frozenset(keys)
+        return copy
 
     @classmethod
     def parse(cls, data: Mapping[str, Any], file: Path | None = None) -> Self:
@@ -166,7 +179,8 @@ class Spec(Section):
 
     def changed(self, keys: Mapping[str, Any]) -> Self:
         """A copy with dotted `keys` replaced, such as ``{"critic.alpha": 0.01}``."""
-        return self.parse(assign(self.given(), keys), self.file)
+        spec = self.parse(assign(self.given(), keys), self.file)
+        return spec if self._written is None else spec.as_written({*self._written, *flatten(keys)})
 
     def defaulting(self, keys: Mapping[str, Any]) -> Self:
         """A copy in which those of the dotted `keys` that were left out have these values."""
@@ -187,8 +201,9 @@ def flatten(data: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def assign(data: dict[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
-    """Set dotted `keys` in nested tables, in place."""
+def assign(tables: Mapping[str, Any], keys: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy of nested `tables`, with dotted `keys` set."""
+    data = deepcopy(dict(tables))
     for key, value in keys.items():
         *path, last = key.split(".")
         table = data

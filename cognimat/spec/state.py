@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cognimat.errors import InputError
 from cognimat.spec.formats import WORD, Format
 from cognimat.spec.ports import Field, Port
 
@@ -21,6 +22,7 @@ class Array(Field):
 
     initial: ArrayLike = 0  #: In codes, not yet rounded.
     setting: bool = False  #: Follows from the spec; a step never changes it.
+    counts: bool = False  #: Counts events, such as saturations.
     base: int = 0
 
     @property
@@ -52,9 +54,25 @@ class Array(Field):
         """What `codes` stand for, in the task's own units."""
         return codes if self.exact else np.asarray(self.origin + codes * self.lsb)
 
+    def from_reals(self, values: ArrayLike, *, fixed: bool) -> NDArray[Any]:
+        """The reverse of `reals`, for a user's values."""
+        given = np.asarray(values)
+        if given.shape not in ((), self.shape) or given.dtype.kind not in "biuf":
+            raise InputError(f"expected numbers in the shape {self.shape}", key=self.name)
+        codes = given if self.exact else (given - np.asarray(self.origin)) / self.lsb
+        low, high = self.format.min_code, self.format.max_code
+        if (fixed or self.exact) and not np.all((codes > low - 1) & (codes < high + 1)):
+            raise InputError(f"a value is outside the range of {self.format}", key=self.name)
+        return self.codes(codes, fixed=fixed)
+
+    def differs_from(self, other: "Array") -> bool:
+        """Whether this is a setting that another spec gives another value or format."""
+        same = self.format == other.format and np.array_equal(self.initial, other.initial)
+        return self.setting and not same
+
 
 def counter(name: str) -> Array:
-    return Array(name, WORD, exact=True)
+    return Array(name, WORD, exact=True, counts=True)
 
 
 def setting(name: str, form: Format, value: ArrayLike, **scaling: Any) -> Array:

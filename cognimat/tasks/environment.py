@@ -14,7 +14,7 @@ import numpy as np
 from gymnasium import spaces
 
 from cognimat.errors import CognimatError, InputError
-from cognimat.spec.schema import MAX_INPUTS, Score, Space, Task
+from cognimat.spec.schema import MAX_INPUTS, Score, Task
 
 Env = gymnasium.Env[Any, Any]
 
@@ -92,17 +92,6 @@ def describe(space: gymnasium.Space[Any], *, actions: bool) -> dict[str, Any]:
         f"Discrete, MultiBinary, {supported}",
         key=key,
     )
-
-
-def action_reader(space: Space, values: Any) -> Callable[[], Any]:
-    """A function that gives the front of `values` as an action that Gymnasium accepts."""
-    if space.discrete:
-        item = values.item
-        return lambda: int(item(0))
-    view = values[: space.size].reshape(space.size if space.shape is None else space.shape)
-    if space.binary:
-        return lambda: view.astype(np.int8)
-    return lambda: view.astype(np.float32)
 
 
 @dataclass(frozen=True)

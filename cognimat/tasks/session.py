@@ -14,7 +14,8 @@ from cognimat.golden.ports import Converter
 from cognimat.golden.specialise import assume
 from cognimat.spec.schema import Task
 from cognimat.spec.state import generator
-from cognimat.tasks.environment import Env, action_reader, guarded
+from cognimat.tasks.environment import Env, guarded
+from cognimat.tasks.samples import FIRST, REWARD, TERMINATED, TRUNCATED, SampleView
 from cognimat.tasks.twins import RESET_DRAWS, STATE_SIZE, Twin
 
 log = logging.getLogger(__name__)
@@ -22,8 +23,6 @@ log = logging.getLogger(__name__)
 #: An episode with more steps than this is not kept for replay, so memory stays bounded.
 MAX_REPLAY = 200_000
 
-# The columns that follow the observation in a sample.
-_REWARD, _FIRST, _TERMINATED, _TRUNCATED = range(-5, -1)
 # The entries of a session's tally.
 _EPISODES, _RETURNS, _REWARDS, _RETURN_SO_FAR, _AGE = range(5)
 
@@ -38,9 +37,6 @@ class Outcome(NamedTuple):
 
 
 class Session(ABC):
-    #: A stretch of this many steps takes well under a second on the fixed model.
-    stride: int
-
     def __init__(self, cog: Backend) -> None:
         self.cog = cog
         self._tally = np.zeros(5)
@@ -95,12 +91,12 @@ def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> t
             for i in range(len(plant.uniform)):
                 plant.uniform[i] = (draw(plant.generator, 0) >> np.uint64(11)) * 2.0**-53
             call(plant.reset, state, plant.uniform.ctypes.data, out)
-            sample[_REWARD] = 0
+            sample[REWARD] = 0
         else:
             terminated = call(plant.step, state, plant.action.ctypes.data, out) != 0
             steps -= 1
         truncated = tally[_AGE] == plant.time_limit
-        sample[_FIRST], sample[_TERMINATED], sample[_TRUNCATED] = first, terminated, truncated
+        sample[FIRST], sample[TERMINATED], sample[TRUNCATED] = first, terminated, truncated
 
         status = react(cog)
         if status != DONE:
@@ -110,8 +106,8 @@ def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> t
         count += 1
 
         tally[_AGE] += 1
-        tally[_REWARDS] += sample[_REWARD]
-        tally[_RETURN_SO_FAR] += sample[_REWARD]
+        tally[_REWARDS] += sample[REWARD]
+        tally[_RETURN_SO_FAR] += sample[REWARD]
         if rarely(terminated or truncated):
             tally[_EPISODES] += 1
             tally[_RETURNS] += tally[_RETURN_SO_FAR]
@@ -120,8 +116,6 @@ def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> t
 
 
 class TwinSession(Session):
-    stride = 1_000_000
-
     def __init__(self, cog: Backend, twin: Twin, seed: int) -> None:
         super().__init__(cog)
         self._plant = _Plant(
@@ -154,14 +148,11 @@ class TwinSession(Session):
 class GymSession(Session):
     """Each episode has a seed of its own, so that its actions so far are enough to rebuild it."""
 
-    stride = 2_000
-
     def __init__(self, cog: Backend, env: Env, task: Task, seed: int) -> None:
         super().__init__(cog)
         self._env, self._task, self._seed = env, task, seed
-        self._sample, self._result = cog.wiring.sample.reals, cog.wiring.result.reals
-        self._observation = observation_view(self._sample, task)
-        self._action = action_reader(task.actions, self._result)
+        self._view = view = SampleView(cog, task)
+        self._observation, self._result, self._action = view.observation, view.result, view.action
         self._react = cog.react
         self._episode = 0
         self._results: list[bytes] = []  # of this episode: the last is still to be acted on
@@ -171,7 +162,7 @@ class GymSession(Session):
         return self._env.reset(seed=int.from_bytes(digest[:4]) >> 1)[0]
 
     def _advance(self, steps: int, recording: Numbers) -> int:
-        sample, results, step, count = self._sample, self._results, self._env.step, 0
+        fill, results, step, count = self._view.fill, self._results, self._env.step, 0
         episodes, returns, rewards, so_far, age = self._tally.tolist()
         with guarded(self._task):
             while steps:
@@ -182,13 +173,8 @@ class GymSession(Session):
                     self._episode += 1
                     results.clear()
                     observation, reward, terminated, truncated = self._reset(), 0, False, False
-                self._observation[...] = observation
-                reward = sample[_REWARD] = float(reward)
-                sample[_FIRST], sample[_TERMINATED], sample[_TRUNCATED] = (
-                    not age,
-                    terminated,
-                    truncated,
-                )
+                reward = float(reward)
+                fill(observation, reward, not age, terminated, truncated, 0)
                 if (status := self._react()) != DONE:
                     raise self.cog.fail(status)
                 if count < len(recording):
@@ -229,8 +215,3 @@ class GymSession(Session):
         self._result[:] = saved["results"][-1]
         self._results[:] = [result.tobytes() for result in saved["results"]]
         return np.array_equal(self._observation.ravel(), saved["observation"])
-
-
-def observation_view(sample: Numbers, task: Task) -> Numbers:
-    """The front of a sample, in the shape of the task's observations."""
-    return sample[: task.inputs.size].reshape(task.inputs.shape or task.inputs.size)

@@ -1,0 +1,3 @@
+from cognimat.cli import main
+
+main()

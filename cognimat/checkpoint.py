@@ -1,0 +1,138 @@
+"""Checkpoints: all that the next step depends on, in a safetensors file. See `docs/checkpoints.md`."""
+
+import json
+import logging
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import safetensors.numpy
+
+from cognimat import kinds
+from cognimat.errors import InputError, blame
+from cognimat.files import write_atomically
+from cognimat.spec.schema import Spec, flatten
+from cognimat.spec.state import State, state_sha256
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+#: Keys that have no part in what the cog computes.
+_FREE = ("task.steps", "hardware.", "score.")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    spec: Spec  #: Resolved.
+    state: State
+    fixed: bool
+    steps: int
+    task: State = field(default_factory=dict)  #: Where the session stood.
+    file: Path | None = None
+
+    def save(self, path: Path) -> None:
+        arrays = {f"state/{name}": array for name, array in self.state.items()}
+        arrays |= {f"task/{name}": array for name, array in self.task.items()}
+        header = {
+            "format": FORMAT,
+            "spec": self.spec.given(),
+            "written": sorted(self.spec.written),
+            "fixed": self.fixed,
+            "steps": self.steps,
+        }
+        text = json.dumps(header, default=str)
+        arrays = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+        metadata = {"cognimat": text, "sha256": _checksum(text, arrays)}
+        write_atomically(path, safetensors.numpy.save(arrays, metadata))
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            with safetensors.safe_open(path, "numpy") as file:
+                metadata = file.metadata() or {}
+                if "cognimat" not in metadata:
+                    raise InputError(
+                        "is not a cognimat checkpoint; give one that `train` or `save` wrote",
+                        file=path,
+                    )
+                arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            header = json.loads(metadata["cognimat"])
+        except OSError as error:
+            raise InputError(f"cannot be read ({error}); check the path", file=path) from None
+        except (safetensors.SafetensorError, json.JSONDecodeError, TypeError):
+            header = None
+        if isinstance(header, dict) and header.get("format") != FORMAT:
+            raise InputError(
+                f"has format {header.get('format')}, and this release reads {FORMAT}; upgrade "
+                "cognimat, or use an earlier copy if the file is damaged",
+                file=path,
+            )
+        if header is None or metadata.get("sha256") != _checksum(metadata["cognimat"], arrays):
+            raise InputError("is damaged or is no checkpoint; use an earlier copy", file=path)
+
+        def part(prefix: str) -> State:
+            return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
+
+        spec = kinds.parse(header["spec"], path).as_written(header["written"])
+        return cls(spec, part("state/"), header["fixed"], header["steps"], part("task/"), path)
+
+    def reconcile(self, spec: Spec) -> Spec:
+        """The stored spec, with those changes of the resolved `spec` that keep the state's meaning.
+
+        Only keys that a user wrote, then or now, are compared. So no new default can disturb it.
+        """
+        then, now = flatten(self.spec.given()), flatten(json.loads(_json(spec.given())))
+        keys = sorted(spec.written | self.spec.written, key=lambda k: (k not in _FIRST, k))
+        changes = {key: now.get(key) for key in keys if now.get(key) != then.get(key)}
+        seed = changes.pop("seed", None)
+        allowed = (*_FREE, *kinds.find_kind(self.spec.kind).tunable)
+        reformatted = not self.fixed and any(key.startswith("numbers.") for key in changes)
+        for key, value in changes.items():
+            if not (key.startswith(allowed) or (reformatted and key.startswith("numbers."))):
+                raise InputError(
+                    f"is {_json(then.get(key))} in this checkpoint and {_json(value)} in "
+                    f"{spec.file or 'the spec'}; use the spec that made it, or start afresh",
+                    key=key,
+                    file=self.file,
+                )
+        for key, value in changes.items():
+            if not key.startswith(_FREE):
+                log.warning("%s changes from %s to %s.", key, then.get(key), value)
+        if seed is not None:
+            log.warning("The run goes on from the checkpoint's seed, %s.", self.spec.seed)
+        data = self.spec.changed({k: v for k, v in changes.items() if k in now}).given()
+        for section in ("hardware", "numbers")[: 1 + reformatted]:
+            data[section] = spec.given()[section]
+        if "options" in data.get("task", ()):  # as TOML gave them: JSON has no dates
+            data["task"]["options"] = spec.given()["task"]["options"]
+        return spec.parse(data, spec.file).as_written(spec.written)
+
+    def state_for(self, spec: Spec, *, fixed: bool) -> State:
+        """The state in the formats and the arithmetic of a spec that `reconcile` returned."""
+        kind = kinds.find_kind(spec.kind)
+        with blame(spec.file):
+            old, new = kind.layout(self.spec).state, kind.layout(spec).state
+        state = {}
+        for array in new:
+            stored = self.state.get(array.name)
+            before = old[array.name] if array.name in old else None
+            if before is None or stored is None or array.differs_from(before):
+                state[array.name] = array.codes(array.initial, fixed=fixed)
+            elif array.exact:
+                state[array.name] = stored
+            else:
+                state[array.name] = array.codes(stored * (before.lsb / array.lsb), fixed=fixed)
+        return state
+
+
+#: A difference in these explains all the others, so it is the one to report.
+_FIRST = ("kind", "task.gym")
+
+
+def _json(value: Any) -> str:
+    return "left out" if value is None else json.dumps(value, default=str)
+
+
+def _checksum(header: str, arrays: State) -> str:
+    return state_sha256({"": np.frombuffer(header.encode(), np.uint8), **arrays})

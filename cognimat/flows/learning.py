@@ -1,0 +1,50 @@
+"""The loop that every learning run shares: it advances a session and keeps its curve."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cognimat.errors import CheckFailed
+from cognimat.spec.state import State
+from cognimat.tasks.session import Session
+
+CURVE_POINTS = 100
+#: From here on, compiling the spec's sizes into the model saves more time than it takes.
+SPECIALISE_FROM = 5_000_000
+_PAUSE_SECONDS = 0.2
+
+
+@dataclass
+class Run:
+    """`steps` counts from the start of learning, so it includes those of a checkpoint."""
+
+    steps: int = 0
+    seconds: float = 0.0  #: In the loop itself.
+    #: Rows of: the step, and since the last row the episodes, their mean return, reward per step.
+    curve: list[tuple[int, int, float | None, float]] = field(default_factory=list)
+
+    def advance(self, session: Session, steps: int, points: int = CURVE_POINTS) -> Iterator[int]:
+        """Pauses a few times a second, to yield how many steps it took since the last pause."""
+        start, stride = self.steps, 1
+        for end in sorted({start + steps * n // points for n in range(1, points + 1)} - {start}):
+            length, totals = end - self.steps, np.zeros(3)
+            while self.steps < end:
+                count, began = min(stride, end - self.steps), time.perf_counter()
+                totals += session.advance(count)[:3]
+                seconds = time.perf_counter() - began
+                self.steps, self.seconds = self.steps + count, self.seconds + seconds
+                stride = max(1, min(8 * stride, int(count * _PAUSE_SECONDS / (seconds + 1e-9))))
+                yield count
+            episodes, returns, rewards = totals.tolist()
+            mean = returns / episodes if episodes else None
+            self.curve.append((end, int(episodes), mean, rewards / length))
+
+
+def check_finite(state: State) -> State:
+    """Fixed point saturates, but the float model can diverge."""
+    for name, array in state.items():
+        if not np.isfinite(array).all():
+            raise CheckFailed(f"the float model diverged: {name} is not finite; lower the step sizes")
+    return state

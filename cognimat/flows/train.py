@@ -1,0 +1,164 @@
+"""`cognimat train`: run the task on one back end, save a checkpoint, and score it."""
+
+import hashlib
+import logging
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cognimat import progress
+from cognimat.backends import has_verilator, open_backend
+from cognimat.checkpoint import Checkpoint
+from cognimat.errors import CognimatError, InputError
+from cognimat.files import write_atomically
+from cognimat.flows.learning import CURVE_POINTS, SPECIALISE_FROM, Run, check_finite
+from cognimat.kinds import find_kind
+from cognimat.spec.schema import Spec
+from cognimat.spec.state import state_sha256
+
+log = logging.getLogger(__name__)
+
+SAVE_SECONDS = 60
+#: By default, Amaranth's simulator takes this many steps and the fixed model the rest.
+SLOW_STEPS = 500
+
+
+def train(
+    spec: Spec,
+    out: Path,
+    backend: str = "fixed",
+    *,
+    steps: int | None = None,
+    resume: Path | None = None,
+    port: str | None = None,
+) -> dict[str, Any]:
+    """Take `steps` more steps or, by default, those that are left of the spec's."""
+    kind, saved = find_kind(spec.kind), Checkpoint.load(resume) if resume else None
+    spec = saved.reconcile(spec) if saved else spec
+    require_task(spec)
+    run = Run(saved.steps if saved else 0)
+    start, count = run.steps, max(0, kind.steps(spec) - run.steps) if steps is None else steps
+    if not count:
+        log.warning("The checkpoint has all of task.steps already; give --steps to learn more.")
+    legs = [(backend, count)]
+    if backend == "rtl" and not has_verilator() and steps is None and count > SLOW_STEPS:
+        legs = [("rtl", SLOW_STEPS), ("fixed", count - SLOW_STEPS)]
+
+    trainer = _Trainer(spec, run, out / "checkpoint.safetensors", port)
+    ran_on = []
+    for name, length in legs:
+        saved, where = trainer.leg(name, length, saved, max(1, CURVE_POINTS * length // (count or 1)))
+        ran_on.append(f"{length:,} steps on {where}")
+    assert saved is not None
+
+    with progress.bar("Scoring"):
+        score = kind.score(spec, saved.state, fixed=saved.fixed)
+    advice = kind.advice(kind.layout(spec).state, saved.state)
+    for line in advice:
+        log.warning(line)
+    counters = [a.name for a in kind.layout(spec).state if a.counts]
+    return {
+        "backend": backend,
+        "ran_on": ", then ".join(ran_on),
+        "seed": spec.seed,
+        "steps": run.steps,
+        "score": score,
+        "steps_per_second": (run.steps - start) / run.seconds if count else 0.0,
+        "state_sha256": state_sha256(saved.state),
+        "checkpoint": str(trainer.path),
+        "counters": {name: int(saved.state[name]) for name in counters},
+        "advice": advice,
+        "curve": run.curve,
+    }
+
+
+def require_task(spec: Spec) -> None:
+    if not find_kind(spec.kind).has_task(spec):
+        raise InputError(
+            "declares its spaces but names nothing to learn from; name a task, or feed the agent "
+            "from Python (`verify` and `build` need no task)",
+            key="task",
+        )
+
+
+class _Trainer:
+    def __init__(self, spec: Spec, run: Run, path: Path, port: str | None) -> None:
+        self._spec, self._run, self.path, self._port = spec, run, path, port
+        self._own_file = False
+
+    def leg(
+        self, backend: str, steps: int, saved: Checkpoint | None, points: int
+    ) -> tuple[Checkpoint, str]:
+        """Learn on one back end. Returns the last checkpoint, and what the back end was."""
+        spec, run = self._spec, self._run
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with progress.bar(f"Preparing the {backend} back end"):
+            state = saved.state_for(spec, fixed=backend != "float") if saved else None
+            cog = open_backend(spec, backend, state, port=self._port)
+            cog.switch(learn=True, explore=True)
+            if steps >= SPECIALISE_FROM:
+                cog.specialise()
+        with cog, find_kind(spec.kind).session(spec, cog) as session:
+
+            def snapshot() -> Checkpoint:
+                state = check_finite(cog.read())
+                return Checkpoint(spec, state, cog.fixed, run.steps, session.save())
+
+            if saved and saved.task:
+                session.restore(saved.task)
+            began, saved_at = run.steps, time.monotonic()
+            with progress.bar("Learning", steps) as advance, _deferred_interrupt() as interrupted:
+                try:
+                    for count in run.advance(session, steps, points):
+                        advance(count)
+                        if interrupted.is_set():
+                            break
+                        if time.monotonic() - saved_at > SAVE_SECONDS:
+                            self._save(snapshot())
+                            saved_at = time.monotonic()
+                except InputError:  # the task broke, but what was learnt from it is sound
+                    if run.steps > began:
+                        with suppress(CognimatError):
+                            self._save(replace(snapshot(), task={}), say=True)
+                    raise
+                self._save(saved := snapshot(), say=interrupted.is_set())
+            if interrupted.is_set():
+                raise KeyboardInterrupt
+        return saved, cog.description
+
+    def _save(self, checkpoint: Checkpoint, *, say: bool = False) -> None:
+        if not self._own_file and self.path.exists():  # another run's, which may have taken days
+            earlier = self.path.read_bytes()
+            name = f"{hashlib.sha256(earlier).hexdigest()[:12]}.safetensors"
+            write_atomically(self.path.parent / "earlier" / name, earlier)
+        checkpoint.save(self.path)
+        self._own_file = True
+        if say:
+            log.warning("Saved %s steps; go on with --resume %s", f"{checkpoint.steps:,}", self.path)
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """Ctrl-C and SIGTERM only set the event, so that the run stops between two steps.
+
+    A second one stops it at once.
+    """
+    event = threading.Event()
+
+    def handle(*_: object) -> None:
+        if event.is_set():
+            raise KeyboardInterrupt
+        event.set()
+
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {s: signal.signal(s, handle) for s in (signal.SIGINT, signal.SIGTERM) if is_main}
+    try:
+        yield event
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

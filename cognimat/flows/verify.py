@@ -1,0 +1,122 @@
+"""`cognimat verify`: the hardware in lockstep with the fixed model."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cognimat import progress
+from cognimat.backends import cog_of, has_verilator, simulator
+from cognimat.errors import InputError, suggest
+from cognimat.golden.jit import Numbers
+from cognimat.kinds import find_kind
+from cognimat.sim.lockstep import MARGIN, Lockstep, Outcome, Stretch
+from cognimat.sim.wired import Engine, Wired
+from cognimat.spec.schema import Spec
+from cognimat.spec.state import State
+
+LONGEST_STRETCH = 50_000
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Reading the whole state at a hold takes five cycles an element, so slow levels take few."""
+
+    steps: int
+    task_holds: int
+    corner_holds: int
+    resets: int
+
+
+LEVELS = {
+    "rtl": Effort(100_000, task_holds=8, corner_holds=8, resets=2),
+    "cocotb": Effort(2_000, task_holds=2, corner_holds=4, resets=1),
+    "netlist": Effort(10_000, task_holds=2, corner_holds=4, resets=1),
+}
+WITHOUT_VERILATOR = Effort(1_000, task_holds=1, corner_holds=1, resets=0)
+
+
+def verify(
+    spec: Spec, out: Path, level: str = "rtl", *, steps: int | None = None, waves: bool = False
+) -> dict[str, Any]:
+    if level not in LEVELS:
+        raise InputError(f"cannot verify at '{level}'; {suggest(level, LEVELS)}", key="--level")
+    effort = WITHOUT_VERILATOR if level == "rtl" and not has_verilator() else LEVELS[level]
+    steps = steps or effort.steps
+    job = partial(_lockstep, spec, steps, effort)
+    if level == "cocotb":
+        from cognimat.sim.cocotb_runner import run_under_cocotb
+
+        with progress.bar("Verifying under cocotb"):
+            outcome = run_under_cocotb(cog_of(spec), job)
+    else:
+        with progress.bar(f"Compiling the {level}"):
+            engine = simulator(spec, cog_of(spec), level)
+        with progress.bar("Verifying", steps) as advance:
+            outcome = job(engine, advance)
+
+    result = {
+        "level": level,
+        "simulator": outcome.simulator,
+        "steps": outcome.steps,
+        "mismatches": int(outcome.mismatch is not None),
+        "holds": outcome.holds,
+        "resets": outcome.resets,
+        "cycles_per_step": outcome.cycles_per_step,
+    }
+    if outcome.mismatch:
+        result |= {"mismatch": asdict(outcome.mismatch), "error": f"{outcome.mismatch}; seed {spec.seed}"}
+    if waves:
+        with progress.bar("Recording the waveform"):
+            result["waves"] = str(_record(spec, level, outcome.replay, out / "waves.vcd"))
+    return result
+
+
+def _lockstep(
+    spec: Spec,
+    steps: int,
+    effort: Effort,
+    engine: Engine,
+    advance: Callable[[int], None] = lambda steps: None,
+) -> Outcome:
+    model = find_kind(spec.kind).model(spec, fixed=True)
+    with Wired(model.layout, engine) as hardware:
+        lockstep = Lockstep(model, hardware, spec.seed)
+        return lockstep.check(_stretches(spec, steps, effort), resets=effort.resets, advance=advance)
+
+
+def _stretches(spec: Spec, steps: int, effort: Effort) -> Iterator[Stretch]:
+    """Nine tenths are what the learner meets on its task. The rest visit the corners."""
+    kind = find_kind(spec.kind)
+    on_task = steps - steps // 10 if kind.has_task(spec) else 0
+
+    def length(total: int, holds: int) -> int:
+        return min(LONGEST_STRETCH, max(2, -(-total // holds)))
+
+    if on_task:
+        with kind.session(spec, kind.model(spec, fixed=True)) as session:
+            record = partial(session.advance, length(on_task, effort.task_holds), record=True)
+            yield from _first(on_task, (Stretch(record().samples) for _ in itertools.count()))
+    corners = steps - on_task
+    yield from _first(corners, kind.stimulus(spec, length(corners, effort.corner_holds)))
+
+
+def _first(samples: int, stretches: Iterator[Stretch]) -> Iterator[Stretch]:
+    while samples > 0:
+        stretch = next(stretches)
+        yield Stretch(stretch.samples[:samples], stretch.settings)
+        samples -= len(stretch.samples)
+
+
+def _record(spec: Spec, level: str, replay: tuple[State, Numbers] | None, path: Path) -> Path:
+    """The steps around the mismatch or, if there was none, the first few."""
+    state, samples = replay or ({}, next(_stretches(spec, 80 * MARGIN, LEVELS["rtl"])).samples)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    engine = simulator(spec, cog_of(spec), level, waves=True)
+    with Wired(find_kind(spec.kind).layout(spec), engine) as hardware:
+        hardware.write(state)
+        engine.trace(path)
+        hardware.run(samples[: 2 * MARGIN])
+    return path

@@ -1,0 +1,123 @@
+"""The table of kinds. The flows look a kind up here, and know none by name."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from cognimat.errors import InputError, blame, suggest
+from cognimat.spec.schema import Spec
+from cognimat.spec.state import Layout, State, StateTable
+
+if TYPE_CHECKING:
+    from cognimat.agent import Agent
+    from cognimat.golden.cog import Backend
+    from cognimat.hdl.block import Block
+    from cognimat.sim.lockstep import Stretch
+    from cognimat.tasks.session import Session
+
+S = TypeVar("S", bound=Spec)
+
+BUILT_IN = {"actor-critic": "cognimat.actor_critic.kind:ActorCriticKind"}
+#: An outside package adds a kind by naming its subclass of `Kind` in this group.
+ENTRY_POINTS = "cognimat.kinds"
+
+
+class Kind(ABC, Generic[S]):
+    """One row of the table. Every method but `resolve` takes a resolved spec."""
+
+    schema: type[S]
+    #: A commented spec, for `cognimat new`.
+    starter: str
+    #: Keys that reach the cog as bus registers only, so they may change while it learns.
+    tunable: ClassVar[tuple[str, ...]] = ()
+    #: What to change when a build runs out of "logic", "ram" or "dsp", or misses "timing".
+    remedies: ClassVar[Mapping[str, str]] = dict.fromkeys(("logic", "timing"), "make it smaller")
+
+    @abstractmethod
+    def resolve(self, spec: S) -> S:
+        """The spec with every key filled in."""
+
+    @abstractmethod
+    def layout(self, spec: S) -> Layout: ...
+
+    @abstractmethod
+    def model(self, spec: S, *, fixed: bool) -> "Backend":
+        """The golden model, in its initial state."""
+
+    def datapath(self, spec: S, layout: Layout) -> "Block":
+        """The RTL. It resets to the initial values of `layout`."""
+        raise InputError("this kind has no hardware; use the float back end", key="kind")
+
+    def agent(self, spec: S, cog: "Backend") -> "Agent":
+        from cognimat.agent import Agent
+
+        return Agent(spec, cog)
+
+    @abstractmethod
+    def has_task(self, spec: S) -> bool:
+        """Whether there is anything for `session` and `score` to run."""
+
+    @abstractmethod
+    def session(self, spec: S, cog: "Backend") -> AbstractContextManager["Session"]:
+        """The cog in a loop with what it learns from."""
+
+    @abstractmethod
+    def steps(self, spec: S) -> int:
+        """How long a session lasts by default."""
+
+    @abstractmethod
+    def score(self, spec: S, state: State, *, fixed: bool) -> float:
+        """How well `state` does the task. More is better."""
+
+    @abstractmethod
+    def baseline(self, spec: S) -> float:
+        """The score of doing the task with no learning at all."""
+
+    @abstractmethod
+    def stimulus(self, spec: S, length: int) -> Iterator["Stretch"]:
+        """Seeded stretches of `length` samples, without end, that visit the datapath's corners."""
+
+    def textbook(self, spec: S) -> S | None:
+        """The same learner without the shortcuts that hardware takes, if there are any."""
+        return None
+
+    def advice(self, table: StateTable, state: State) -> list[str]:
+        """What the counters of a trained cog say should change in the spec."""
+        return []
+
+    def facts(self, spec: S) -> dict[str, str]:
+        """The design in a few lines, for the report."""
+        return {}
+
+
+@cache
+def find_kind(name: str) -> Kind[Any]:
+    table = BUILT_IN
+    if name not in table:
+        table = table | {p.name: p.value for p in metadata.entry_points(group=ENTRY_POINTS)}
+    if name not in table:
+        raise InputError(f"unknown kind '{name}'; {suggest(name, table)}", key="kind")
+    kind: Kind[Any] = pkgutil.resolve_name(table[name])()
+    return kind
+
+
+def parse(data: Mapping[str, Any], file: Path | None = None) -> Spec:
+    """Check plain data against the schema of the kind that it names."""
+    with blame(file):
+        name = data.get("kind")
+        if not isinstance(name, str):
+            raise InputError('is required; start the spec with kind = "actor-critic"', key="kind")
+        spec: Spec = find_kind(name.strip().lower()).schema.parse(data, file)
+    return spec
+
+
+def resolve(spec: S) -> S:
+    """Fill in every key. This may run the task for a moment, to measure its rewards."""
+    with blame(spec.file):
+        resolved: S = find_kind(spec.kind).resolve(spec)
+    return resolved.as_written(spec.written)
