@@ -46,7 +46,8 @@ FAMILIES = {
         "setattr -mod -set keep_hierarchy 1 *.mul*",
         "-dsp",
         "setattr -mod -unset keep_hierarchy; flatten",
-        "--pcf top.pcf --asc top.asc",
+        # Timing-driven placement makes routing far slower, and 12 MHz is met without it.
+        "--pcf top.pcf --asc top.asc --no-tmdriv",
         "icepack top.asc top.bin",
         "top.bin",
         {"logic": "ICESTORM_LC", "ram": "ICESTORM_RAM", "dsp": "ICESTORM_DSP"},
@@ -86,7 +87,9 @@ def sources_for(cog: Cog, layout: Layout, board: Board) -> dict[str, str]:
     return {name: plan.files[name] for name in plan.files if name.startswith("top.")}
 
 
-def build(sources: dict[str, str], board: Board, target_mhz: float, remedies: Remedies) -> Bitstream:
+def build(
+    sources: dict[str, str], board: Board, target_mhz: float, remedies: Remedies
+) -> Bitstream:
     """It only waits for outside programs, so it may run on a thread."""
     family, nextpnr = FAMILIES[board.family], f"nextpnr-{board.family}"
     tools = {tool: yowasp.version(tool) for tool in ("yosys", nextpnr)}
@@ -101,9 +104,13 @@ def build(sources: dict[str, str], board: Board, target_mhz: float, remedies: Re
         check_fit(yowasp.run(nextpnr, *place, "--pack-only", cwd=folder), board, remedies)
         yowasp.run(nextpnr, *place, cwd=folder)
         yowasp.run(*family.pack.split(), cwd=folder)
-        return [folder / name for name in (family.bitstream, "report.json", "yosys.log", "nextpnr.log")]
+        return [
+            folder / name for name in (family.bitstream, "report.json", "yosys.log", "nextpnr.log")
+        ]
 
-    folder = cached("bitstreams", [*sources.values(), *place, family.pack, *tools.values()], run_tools)
+    folder = cached(
+        "bitstreams", [*sources.values(), *place, family.pack, *tools.values()], run_tools
+    )
     report = json.loads((folder / "report.json").read_text())
     fmax = check_timing(report, target_mhz, remedies)
     resources = {name: report["utilization"][cell] for name, cell in family.cells.items()}

@@ -16,7 +16,9 @@ def open_port(device: str) -> serial.Serial:
     try:
         return serial.Serial(device, protocol.BAUD, timeout=TIMEOUT_SECONDS, exclusive=True)
     except (OSError, ValueError) as error:
-        raise ToolError(f"{error}; check the cable, the device's name and your access to it") from None
+        raise ToolError(
+            f"{error}; check the cable, the device's name and your access to it"
+        ) from None
 
 
 def _checksum(data: bytes) -> bytes:

@@ -50,7 +50,9 @@ def open(
         spec = saved.reconcile(spec)
         state, steps = saved.state_for(spec, fixed=backend != "float"), saved.steps
     with blame(spec.file):
-        agent = kinds.find_kind(spec.kind).agent(spec, open_backend(spec, backend, state, port=port))
+        agent = kinds.find_kind(spec.kind).agent(
+            spec, open_backend(spec, backend, state, port=port)
+        )
     agent.steps = steps
     return agent
 

@@ -64,9 +64,13 @@ def open_backend(
 ) -> Backend:
     """The cog in `state`, or else in its initial state."""
     if backend not in BACKENDS:
-        raise InputError(f"unknown back end; {suggest(backend, BACKENDS)}", key=f"backend {backend}")
+        raise InputError(
+            f"unknown back end; {suggest(backend, BACKENDS)}", key=f"backend {backend}"
+        )
     if (backend == "board") != (port is not None):
-        raise InputError("the board back end needs a serial port, and no other takes one", key="port")
+        raise InputError(
+            "the board back end needs a serial port, and no other takes one", key="port"
+        )
     kind = find_kind(spec.kind)
     if backend in ("float", "fixed"):
         model = kind.model(spec, fixed=backend == "fixed")

@@ -1,4 +1,4 @@
-"""Checkpoints: all that the next step depends on, in a safetensors file. See `docs/checkpoints.md`."""
+"""Checkpoints: all that the next step depends on, as safetensors. See `docs/checkpoints.md`."""
 
 import json
 import logging
@@ -116,7 +116,7 @@ class Checkpoint:
         state = {}
         for array in new:
             stored = self.state.get(array.name)
-            before = old[array.name] if array.name in old else None
+            before = old.arrays.get(array.name)
             if before is None or stored is None or array.differs_from(before):
                 state[array.name] = array.codes(array.initial, fixed=fixed)
             elif array.exact:

@@ -3,6 +3,7 @@
 import json
 import pkgutil
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -206,4 +207,6 @@ def _failures(as_json: bool) -> Iterator[None]:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Amaranth says this of every block when a command stops early.
+    warnings.filterwarnings("ignore", ".* created but never used")
     app(prog_name="cognimat")

@@ -168,7 +168,7 @@ class SparseModel(Backend):
         traces, real = design.spec.traces, state["critic.weight"].dtype
         rows = traces.slots * traces.length + traces.delay + 1
         queues = np.zeros((traces.slots + 1, max(traces.length, traces.delay)), np.uint32)
-        queues[:-1, : traces.length].flat = np.arange(traces.slots * traces.length)
+        queues[:-1, : traces.length] = np.arange(rows - 1 - traces.delay).reshape(traces.slots, -1)
         queues[-1, : traces.delay] = np.arange(rows - 1 - traces.delay, rows - 1)
         self._steps = Steps(
             np.zeros((rows, len(design.tiling.tiles)), np.int64),
@@ -196,7 +196,7 @@ class SparseModel(Backend):
         self.write({})
 
     def _pooled(self) -> dict[str, tuple[Numbers, Numbers]]:
-        """For each queued array of the state: its column of the pool, and its rows, oldest first."""
+        """For each queued array: its column of the pool, and its rows, oldest first."""
         steps = self._steps
         order = (steps.heads[:-1, None] + np.arange(steps.length)) % steps.length
         traced = np.take_along_axis(steps.queues[:-1], order, axis=1)

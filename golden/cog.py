@@ -87,7 +87,7 @@ class Backend(ABC):
         """One row of result codes for each row of sample codes."""
         dtype = self.wiring.result.codes.dtype
         results = np.empty((len(samples), len(self.layout.result.columns)), dtype)
-        self._run(np.require(samples, dtype, "CW"), results)
+        self._run(np.require(samples, dtype, ["C", "W"]), results)
         return results
 
     @cached_property
@@ -103,6 +103,16 @@ class Backend(ABC):
         """The same with real values. A bad one is refused before any step is taken."""
         for row, column in np.argwhere(~np.isfinite(samples))[:1]:
             raise self._not_finite(column, samples[row, column], f" in sample {row}")
+        for column, (field, _) in enumerate(self.layout.sample.columns):
+            if field.exact and not field.format.signed:
+                given = samples[:, column]
+                for row in np.flatnonzero(given != given.round().clip(0, field.format.max_code))[
+                    :1
+                ]:
+                    raise InputError(
+                        f"is {given[row]:g} in sample {row}; use 0 to {field.format.max_code}",
+                        key=field.name,
+                    )
         codes = np.empty(samples.shape, self.wiring.sample.codes.dtype)
         ports.encode_rows(self.wiring.sample, samples, codes)
         results = self.run(codes)

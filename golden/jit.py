@@ -1,4 +1,4 @@
-"""How the models are compiled: numba, with no reference counting and a cache that cannot go stale."""
+"""How the models are compiled: numba, with no reference counts and a cache that cannot go stale."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -12,8 +12,7 @@ from llvmlite import ir
 from numba import extending
 from numpy.typing import NDArray
 
-import cognimat
-from cognimat.files import cache_folder
+from cognimat import files
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -31,10 +30,10 @@ _INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "no_cfun
 def _cache_for_this_source() -> str:
     # numba notices edits to a compiled function's own file only, not to what it calls.
     digest = hashlib.sha256()
-    for folder in (Path(__file__).parent, Path(cognimat.__file__).parent / "tasks"):
+    for folder in (Path(__file__).parent, Path(files.__file__).parent / "tasks"):
         for file in sorted(folder.rglob("*.py")):
             digest.update(file.read_bytes())
-    return str(cache_folder() / "numba" / digest.hexdigest()[:16])
+    return str(files.cache_folder() / "numba" / digest.hexdigest()[:16])
 
 
 @contextmanager

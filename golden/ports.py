@@ -1,7 +1,7 @@
 """Between real values, the codes that a cog computes with, and the bits on its wires."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,7 +100,8 @@ def unpack(fields: Numbers, words: Numbers, codes: Numbers) -> None:
         code = done = 0
         while done < fields[i, 0]:
             count = min(fields[i, 0] - done, 32 - position % 32)
-            code |= (np.int64(words[position // 32]) >> position % 32 & (1 << count) - 1) << done
+            word: Any = np.int64(words[position // 32])
+            code |= (word >> position % 32 & (1 << count) - 1) << done
             done, position = done + count, position + count
         codes[i] = code - (code >> done - 1 << done) if fields[i, 1] else code
 

@@ -24,7 +24,9 @@ class Reinforcer(NamedTuple):
             state["critic.gamma"].reshape(1),
             state["episode.value"],
             state["episode.live"],
-            *(exact.gain_from(form) for form in (n.reward, n.value.times(n.gamma), n.value)),
+            exact.gain_from(n.reward),
+            exact.gain_from(n.value.times(n.gamma)),
+            exact.gain_from(n.value),
             Rounder.of(design.delta, state["saturations.delta"]),
         )
 

@@ -67,7 +67,7 @@ def _narrow_fixed(x: int, to: Rounder, draw: np.uint64, element: int) -> Number:
 
 @generic
 def narrow(x: Number, to: Rounder, draw: np.uint64, element: int) -> Number:
-    """Round and saturate an exact result. `draw` and `element` give stochastic rounding its noise."""
+    """Round and saturate an exact result. `draw` and `element` pick the stochastic noise."""
     return (lambda x, to, draw, element: x * to.ratio) if is_float(x) else _narrow_fixed
 
 

@@ -23,15 +23,15 @@ class Traces(NamedTuple):
     actor: Numbers
     critic_decay: Numbers
     actor_decay: Numbers
-    active: Numbers  #: The features with a trace, of which there are ``count[0]``.
-    count: Numbers
+    active: Numbers  #: The features with a trace, of which there are ``size[0]``.
+    size: Numbers
     listed: Numbers
 
 
 @inline
 def _decay(z: Traces, critic_decay: float, actor_decay: float) -> None:
     kept = 0
-    for n in range(z.count[0]):
+    for n in range(z.size[0]):
         i = z.active[n]
         z.critic[i] *= critic_decay
         largest = z.critic[i]
@@ -45,7 +45,7 @@ def _decay(z: Traces, critic_decay: float, actor_decay: float) -> None:
             z.critic[i] = z.listed[i] = 0
             for j in range(len(z.actor)):
                 z.actor[j, i] = 0
-    z.count[0] = kept
+    z.size[0] = kept
 
 
 class Textbook(NamedTuple):
@@ -70,7 +70,7 @@ class Textbook(NamedTuple):
         if linked and c.learn[0]:
             critic_step = self.critic_alpha[0] * delta * self.critic_gain
             actor_step = self.actor_alpha[0] * delta * self.actor_gain
-            for n in range(z.count[0]):
+            for n in range(z.size[0]):
                 i = z.active[n]
                 c.w[i] += critic_step * z.critic[i]  # w ← w + αw·δ·z
                 for j in range(len(c.theta)):
@@ -84,8 +84,8 @@ class Textbook(NamedTuple):
             for j in range(len(c.theta)):
                 z.actor[j, i] += self.eligibility[j]  # zj ← γ·λθ·zj + (Aj − pj)·x
             if not z.listed[i]:
-                z.listed[i], z.active[z.count[0]] = 1, i
-                z.count[0] += 1
+                z.listed[i], z.active[z.size[0]] = 1, i
+                z.size[0] += 1
         return True
 
 
@@ -125,5 +125,5 @@ class TextbookModel(Backend):
         kernel, z = self._kernel, self._kernel.z
         tile_rows(kernel.core.tiler, kernel.cell[None], kernel.x[None])
         z.listed[:] = (z.critic != 0) | z.actor.any(axis=0)
-        z.count[0] = z.listed.sum()
-        z.active[: z.count[0]] = np.flatnonzero(z.listed)
+        z.size[0] = z.listed.sum()
+        z.active[: z.size[0]] = np.flatnonzero(z.listed)

@@ -10,7 +10,7 @@ step K samples ago, and adjusts the weights of the update that has waited `delay
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Value
 
 from cognimat.hdl.bernoulli import Bernoulli
 from cognimat.hdl.block import Block, Timeline, beats_for, feed, layout_of
@@ -26,10 +26,8 @@ from cognimat.hdl.reinforcer import Reinforcer
 from cognimat.hdl.rounding import aligned, narrow, noise_for
 from cognimat.hdl.traces import Window
 from cognimat.hdl.updater import Updater
-from cognimat.spec.actor_critic.design import COUNTERS, Design
+from cognimat.spec.actor_critic.design import COUNTERS, Design, banks_per_ram
 from cognimat.spec.decoding import DRAW_BITS
-
-EVALUATOR_CYCLES = 4  #: Two reads, and an adjustment that takes two.
 
 
 class ActorCritic(Block):
@@ -37,7 +35,7 @@ class ActorCritic(Block):
         self._design = design
         table, lanes, sample = design.layout.state, design.spec.hardware.lanes, design.layout.sample
         self._quantiser = Quantiser(table, sample.fields["observation"], design.tiling, lanes=lanes)
-        self._evaluator = Evaluator(table, design.tiling)
+        self._evaluator = Evaluator(table, design.tiling, beats=banks_per_ram(design.spec))
         self._units = Bernoulli(design.preference, design.numbers.probability, units=design.units)
         self._reinforcer = Reinforcer(design)
         self._window = Window(design, lanes=lanes)
@@ -54,14 +52,17 @@ class ActorCritic(Block):
 
         # An update is due `delay` samples after its own, so samples may not come any faster than
         # lets it be ready by then. With no delay, the next sample waits for the write itself.
+        two_reads = 2 * self._evaluator.beats
         if delay := design.spec.traces.delay:
-            self._adjust = self._cells + 2
+            self._adjust = self._cells + two_reads
             recurrence = beats_for(self._increments + 2 - self._adjust, delay)
         else:
             self._adjust = self._increments
             recurrence = self._adjust + self._evaluator.interval - self._cells
         blocks = (self._quantiser, self._reinforcer, self._window, self._updater)
-        self.interval = max(EVALUATOR_CYCLES, recurrence, *(block.interval for block in blocks))
+        self.interval = max(
+            two_reads + self._evaluator.interval, recurrence, *(block.interval for block in blocks)
+        )
         traces = design.spec.traces
         rings = 2 * max(traces.slots * traces.length, traces.delay)
         self.rows = max(self._evaluator.rows, rings, len(COUNTERS))
@@ -69,7 +70,7 @@ class ActorCritic(Block):
 
     @property
     def depth(self) -> int:
-        last = max(self._increments, self._adjust + self._evaluator.latency)
+        last = max(self._increments, self._adjust + self._evaluator.depth)
         return last + Counters.depth(len(COUNTERS))
 
     def elaborate(self, platform: Any) -> Module:
@@ -104,7 +105,13 @@ class ActorCritic(Block):
         return lambda cycle, span=1: time.carry(draw, last, cycle, span)
 
     def _delay(
-        self, m: Module, state: Decoder, time: Timeline, pop: int, push: int, **entry: tuple[str, Any]
+        self,
+        m: Module,
+        state: Decoder,
+        time: Timeline,
+        pop: int,
+        push: int,
+        **entry: tuple[str, Any],
     ) -> Any:
         """Push an entry through the queue of its arrays. Returns the one that comes out."""
         names = {field: name for field, (name, _) in entry.items()}
@@ -128,24 +135,26 @@ class ActorCritic(Block):
             entry = {"critic": ("pending.critic", critic), "actor": ("pending.actor", actor)}
             waited = self._delay(m, state, time, self._adjust - 1, self._increments, **entry)
             critic, actor = waited.critic[0], waited.actor
+        again = time.at(t + self._evaluator.beats)
         feed(
             m,
             self._evaluator.i,
-            time.at(t) | time.at(t + 1) | time.at(self._adjust),
-            cell=Mux(time.at(t), now, Mux(time.at(t + 1), then, ripe)),
+            time.at(t) | again | time.at(self._adjust),
+            cell=Mux(time.at(t), now, Mux(again, then, ripe)),
             adjust=time.at(self._adjust) & learn,
             critic=critic,
             actor=actor,
         )
 
     def _evaluate(self, m: Module, state: Decoder, time: Timeline, noise: Any) -> tuple[Value, ...]:
-        """v = v0 + w·x: for x' from cycle `_value` on, and for the old step from the next."""
+        """v = v0 + w·x: for x' from cycle `_value` on, and for the old step a read later."""
         n, how = self._design.numbers, self._design.value
         offset = state.registers(self.table["critic.offset"])
         exact = aligned(self._evaluator.o.payload.critic, n.critic_weight, how)
         exact += aligned(offset, n.value, how)
-        narrowed, over = narrow(m, exact, how, noise_for(how, noise(self._sums, 2)))
-        cycles = (self._sums, self._sums + 1)
+        cycles = (self._sums, self._sums + self._evaluator.beats)
+        draw = noise(self._sums, 1 + self._evaluator.beats)
+        narrowed, over = narrow(m, exact, how, noise_for(how, draw))
         counted = over & (time.at(cycles[0]) | time.at(cycles[1]))
         return *(time.latch(narrowed, cycle) for cycle in cycles), counted
 
@@ -194,7 +203,14 @@ class ActorCritic(Block):
     ) -> None:
         judged, owed = self._reinforcer.o.payload, self._window.o.payload
         slot = self._sample(time, "slot", self._delta)
-        feed(m, self._window.i, time.at(self._delta), slot=slot, delta=judged.delta, linked=judged.linked)
+        feed(
+            m,
+            self._window.i,
+            time.at(self._delta),
+            slot=slot,
+            delta=judged.delta,
+            linked=judged.linked,
+        )
 
         t = self._value
         then = self._delay(
@@ -208,7 +224,9 @@ class ActorCritic(Block):
         )
         drift = then.value[0] - again
         drift = time.carry(drift, t + self.interval, self._owed)
-        eligibility = time.carry(then.eligibility, t + self.interval, self._owed + 1, self._updater.beats)
+        eligibility = time.carry(
+            then.eligibility, t + self.interval, self._owed + 1, self._updater.beats
+        )
         feed(
             m,
             self._updater.i,

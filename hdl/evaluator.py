@@ -3,9 +3,10 @@
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.utils import exact_log2
 
-from cognimat.hdl.block import Block, Timeline, feed, adder_tree, shape_of
-from cognimat.hdl.bus import Decoder
+from cognimat.hdl.block import Block, Timeline, adder_tree, feed, shape_of
+from cognimat.hdl.bus import Decoder, any_of
 from cognimat.hdl.encoder import tile_indices
 from cognimat.hdl.ram import Ram
 from cognimat.spec.encoding import Tiling
@@ -13,18 +14,16 @@ from cognimat.spec.state import StateTable
 
 
 class Evaluator(Block):
-    """Gives w·x and every θj·x for the features of `cell`; with `adjust`, then adds to those weights.
+    """Gives w·x and every θj·x for the features of `cell` or, with `adjust`, adds to the weights.
 
-    An input that adjusts must be followed by a free cycle, and others need none. So every read
-    sees all earlier adjustments, with no forwarding.
-    `o.payload.*_saturated` has a bit per weight, a cycle before `o.valid`.
+    `beats` banks, a power of two, share a RAM and its adders. A read takes that many cycles and an
+    adjustment twice as many. So every read sees all earlier adjustments, with no forwarding.
+    The `*_saturated` bits are events of their own cycles, whatever `o.valid` says.
     """
 
-    latency = 3
-    interval = 2
-
-    def __init__(self, table: StateTable, tiling: Tiling) -> None:
-        self._tiling, self.rows = tiling, tiling.bank_size
+    def __init__(self, table: StateTable, tiling: Tiling, *, beats: int = 1) -> None:
+        self._tiling, self.beats, self.rows = tiling, beats, tiling.rows(beats)
+        self.latency, self.interval = 2 + beats, 2 * beats
         self._critic, self._actor = critic, actor = table["critic.weight"], table["actor.weight"]
         units = actor.shape[0]
         i = {
@@ -36,27 +35,29 @@ class Evaluator(Block):
         o = {
             "critic": shape_of(critic.format.summed(tiling.tilings)),
             "actor": shape_of(actor.format.summed(tiling.tilings), units),
-            "critic_saturated": tiling.tilings,
-            "actor_saturated": tiling.tilings * units,
+            "critic_saturated": tiling.tilings // beats,
+            "actor_saturated": tiling.tilings // beats * units,
         }
         super().__init__(table, i, o)
 
+    @property
+    def depth(self) -> int:
+        return self.interval + 1
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, access = self.i.payload, self.access
-        time, adjusting = Timeline(m, self.i.valid), Timeline(m, self.i.valid & i.adjust)
+        i, access, beats = self.i.payload, self.access, self.beats
+        reading, adjusting = (Timeline(m, self.i.valid & on) for on in (~i.adjust, i.adjust))
+        writing = any_of([adjusting.at(2 + 2 * beat) for beat in range(beats)])
+        rows = self._rows(m, reading, adjusting)
 
         with Decoder(m, access) as state:
-            *_, bank, row = state.indices(self._critic)
-            unit = state.indices(self._actor)[0]
-            addresses = [Signal(len(row), reset_less=True) for _ in range(self._tiling.tilings)]
-            for address, index in zip(addresses, tile_indices(self._tiling, i.cell), strict=True):
-                with m.If(self.i.valid | access.active):
-                    m.d.sync += address.eq(Mux(access.active, row, index))
-
+            unit, bank, _ = state.indices(self._actor)
             sums, overflows = [], []
             columns = [("critic", self._critic, 1, i.critic)]
-            columns += [(f"actor_{j}", self._actor, unit == j, step) for j, step in enumerate(i.actor)]
+            columns += [
+                (f"actor_{j}", self._actor, unit == j, step) for j, step in enumerate(i.actor)
+            ]
             for name, array, chosen, step in columns:
                 increment = adjusting.latch(step, 0)
                 # A sum can overflow only in the increment's direction, so the banks share one
@@ -65,29 +66,49 @@ class Evaluator(Block):
                 replacement = Signal.like(step)
                 m.d.comb += replacement.eq(Mux(access.active, access.write_data, limit))
                 weights: list[Value] = []
-                for t, address in enumerate(addresses):
-                    m.submodules[f"{name}_bank_{t}"] = ram = Ram(step.shape(), array.shape[-1])
+                for lane, row in enumerate(rows):
+                    m.submodules[f"{name}_ram_{lane}"] = ram = Ram(step.shape(), self.rows)
                     adjusted = ram.read_data + increment
                     over = adjusted[-1] != adjusted[-2]
-                    loading = state.expose(state.hit(array) & chosen & (bank == t), ram.read_data)
+                    here = state.hit(array) & chosen & (bank[exact_log2(beats) :] == lane)
                     m.d.comb += [
-                        ram.read_row.eq(address),
-                        ram.write_row.eq(address),
-                        ram.write.eq(adjusting.at(2) | loading | access.clear),
+                        ram.read_row.eq(row),
+                        ram.write_row.eq(row),
+                        ram.write.eq(writing | state.expose(here, ram.read_data) | access.clear),
                         ram.write_data.eq(Mux(over | access.active, replacement, adjusted)),
                     ]
                     weights.append(ram.read_data)
-                    overflows.append(over & adjusting.at(2))
-                sums.append(time.latch(adder_tree(m, weights), 2))
+                    overflows.append(over & writing)
+                sum_ = Signal(shape_of(array.format.summed(self._tiling.tilings)), reset_less=True)
+                part = adder_tree(m, weights)
+                m.d.sync += sum_.eq(Mux(reading.at(2), part, sum_ + part) if beats > 1 else part)
+                sums.append(sum_)
 
         saturated = Cat(overflows)
         feed(
             m,
             self.o,
-            time.at(self.latency),
+            reading.at(self.latency) | adjusting.at(self.latency),
             critic=sums[0],
             actor=sums[1:],
-            critic_saturated=saturated[: len(addresses)],
-            actor_saturated=saturated[len(addresses) :],
+            critic_saturated=saturated[: len(rows)],
+            actor_saturated=saturated[len(rows) :],
         )
         return m
+
+    def _rows(self, m: Module, reading: Timeline, adjusting: Timeline) -> list[Signal]:
+        """The address of each RAM. An adjustment stays on a row for two cycles."""
+        bits, time = self._tiling.index_bits, Timeline(m, self.i.valid)
+        indices = [
+            time.latch(index, 0) for index in tile_indices(self._tiling, self.i.payload.cell)
+        ]
+        beat = Signal(range(self.beats))
+        for b in range(1, self.beats):
+            with m.If(reading.at(1 + b) | adjusting.at(1 + 2 * b) | adjusting.at(2 + 2 * b)):
+                m.d.comb += beat.eq(b)
+        rows = []
+        for first in range(0, len(indices), self.beats):
+            index = Cat(indices[first : first + self.beats]).word_select(beat, bits)
+            rows.append(row := Signal(bits + len(beat), name="row"))
+            m.d.comb += row.eq(Mux(self.access.active, self.access.address, Cat(index, beat)))
+        return rows

@@ -50,7 +50,10 @@ class Queue(wiring.Component):
         m.submodules.ring = ring = Ram(self.popped.shape().size, self._slots << bits, masked=True)
         heads = Array(Signal(bits, name=f"head_{slot}") for slot in range(self._slots))
         tails = Array(Signal(bits, init=self._length % (1 << bits), name="tail") for _ in heads)
-        for strobe, pointer in ((self.pop, heads[self.pop_slot]), (self.push, tails[self.push_slot])):
+        for strobe, pointer in (
+            (self.pop, heads[self.pop_slot]),
+            (self.push, tails[self.push_slot]),
+        ):
             with m.If(strobe):
                 m.d.sync += pointer.eq(pointer + 1)
 

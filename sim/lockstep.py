@@ -51,7 +51,9 @@ class Outcome:
     replay: tuple[State, Numbers] | None = None
 
 
-def compare_results(port: Port, expected: Numbers, actual: Numbers, start: int = 0) -> Mismatch | None:
+def compare_results(
+    port: Port, expected: Numbers, actual: Numbers, start: int = 0
+) -> Mismatch | None:
     """The first difference between rows of codes that follow `start` earlier steps."""
     for row, column in np.argwhere(expected != actual)[:1].tolist():
         codes = int(expected[row, column]), int(actual[row, column])

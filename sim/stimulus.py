@@ -6,7 +6,9 @@ from cognimat.golden.jit import Numbers
 from cognimat.spec.formats import Format
 
 
-def random_codes(random: np.random.Generator, form: Format, shape: int | tuple[int, ...]) -> Numbers:
+def random_codes(
+    random: np.random.Generator, form: Format, shape: int | tuple[int, ...]
+) -> Numbers:
     """Codes of every magnitude. One in eight is an end of the range, or next to 0."""
     low, high = form.min_code, form.max_code
     anywhere = random.integers(low, high, shape, endpoint=True)

@@ -52,9 +52,11 @@ async def run_job(dut: Any) -> None:
         return await coroutine
 
     engine = Driven(CocotbDriver(dut, patience), resume(finish), words)
-    engine.description = f"cocotb {cocotb.__version__} on {cocotb.SIM_NAME} {cocotb.SIM_VERSION.split()[0]}"
+    engine.description = (
+        f"cocotb {cocotb.__version__} on {cocotb.SIM_NAME} {cocotb.SIM_VERSION.split()[0]}"
+    )
     try:
-        outcome = await bridge(job)(engine)
+        outcome = await bridge(lambda: job(engine))()
     except CognimatError as error:
         outcome = error
     file.with_suffix(".outcome").write_bytes(pickle.dumps(outcome))

@@ -85,7 +85,9 @@ class Wires(NamedTuple):
         if not self.handle[1]:
             return False
         ports.pack(self.sample_fields, sample, self.sample)
-        status = call(self.function, self.handle[0], self.sample.ctypes.data, self.result.ctypes.data)
+        status = call(
+            self.function, self.handle[0], self.sample.ctypes.data, self.result.ctypes.data
+        )
         ports.unpack(self.result_fields, self.result, result)
         return bool(status >= 0)
 
@@ -96,7 +98,9 @@ class Wired(Backend):
         function, handle = engine.native_step()
         self._handle = np.array([handle, True], np.int64)
         fields = ports.bit_fields(layout.sample), ports.bit_fields(layout.result)
-        buffers = (np.zeros(count, np.uint32) for count in (engine.sample_words, engine.result_words))
+        buffers = (
+            np.zeros(count, np.uint32) for count in (engine.sample_words, engine.result_words)
+        )
         super().__init__(layout, Wires(function, self._handle, *fields, *buffers), fixed=True)
         self.description = engine.description
 

@@ -47,7 +47,9 @@ class ActorCriticAgent(Agent):
         self, observation: Any, reward: Any, first: Any, terminated: Any, truncated: Any, slot: int
     ) -> Any:
         if slot not in self._slots:
-            raise InputError(f"is {slot}; use 0 to {self._slots[-1]}, or raise traces.slots", key="slot")
+            raise InputError(
+                f"is {slot}; use 0 to {self._slots[-1]}, or raise traces.slots", key="slot"
+            )
         self._view.fill(observation, reward, first, terminated, truncated, slot)
         if (status := self._react()) != DONE:
             raise self.cog.fail(status)

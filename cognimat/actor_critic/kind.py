@@ -1,4 +1,4 @@
-"""The actor–critic's row in the table of kinds. Heavy libraries load only when a method needs them."""
+"""The actor–critic's row in the table of kinds. Heavy libraries load when they are needed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

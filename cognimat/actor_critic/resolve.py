@@ -10,7 +10,7 @@ from cognimat.actor_critic.resolve_features import resolve_features
 from cognimat.actor_critic.resolve_task import resolve_actor, resolve_task
 from cognimat.boards.catalogue import Board, find_board
 from cognimat.errors import InputError
-from cognimat.spec.actor_critic.design import COUNTERS, Design
+from cognimat.spec.actor_critic.design import COUNTERS, Design, banks_per_ram
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.encoding import Tiling
 
@@ -42,7 +42,9 @@ def resolve(spec: ActorCriticSpec) -> ActorCriticSpec:
 
 def _resolve_rates(spec: ActorCriticSpec) -> ActorCriticSpec:
     tilings = spec.features.tilings
-    spec = spec.defaulting({"critic.alpha": 0.125 / tilings, "actor.alpha": 0.125 / max(4, tilings)})
+    spec = spec.defaulting(
+        {"critic.alpha": 0.125 / tilings, "actor.alpha": 0.125 / max(4, tilings)}
+    )
     gain = spec.critic.alpha * tilings
     # Updates in flight all chase the same error, so a faster critic gets a shorter delay.
     spec = spec.defaulting({"traces.delay": 4 if gain <= 0.25 else 1 if gain <= 0.5 else 0})
@@ -64,9 +66,10 @@ def _resolve_numbers(spec: ActorCriticSpec) -> ActorCriticSpec:
 
     decays = [critic.gamma * critic.lambda_, critic.gamma * actor.lambda_]
     alpha_range = 2 + int(max(critic.alpha, actor.alpha, 1)).bit_length() - 1
+    spare = 3 if shared else 6  # one bank is cheap enough to keep the smallest δ
     formats = {
-        "critic_weight": signed(max(4, VALUE_BITS - shared), bits_for(critic.alpha, spare=3)),
-        "actor_weight": signed(max(3, 7 - shared), bits_for(actor.alpha, spare=5)),
+        "critic_weight": signed(max(4, VALUE_BITS - shared), bits_for(critic.alpha, spare=spare)),
+        "actor_weight": signed(max(3, 7 - shared), bits_for(actor.alpha, spare=4)),
         "reward": "Q11.7",  # wider than δ, so that an outsize reward saturates where it is counted
         "value": signed(VALUE_BITS, 0),
         "delta": signed(VALUE_BITS, 0),
@@ -97,8 +100,8 @@ def _resolve_memory(spec: ActorCriticSpec, board: Board) -> ActorCriticSpec:
     return spec
 
 
-def _tiling(spec: ActorCriticSpec) -> Tiling:
-    return Tiling(spec.features.tiles, spec.features.tilings, spec.features.groups, bank_size=1)
+def _tiling(spec: ActorCriticSpec, bank_size: int = 1) -> Tiling:
+    return Tiling(spec.features.tiles, spec.features.tilings, spec.features.groups, bank_size)
 
 
 def _fits(spec: ActorCriticSpec, board: Board, bank_size: int | None = None) -> bool:
@@ -110,9 +113,10 @@ def ram_blocks(spec: ActorCriticSpec, board: Board, bank_size: int) -> int:
     n, traces, tilings = spec.numbers, spec.traces, spec.features.tilings
     units = spec.actor.units * spec.task.actions.size
     cell, steps = _tiling(spec).cell.width * spec.task.inputs.size, traces.slots * traces.length
+    rams, rows = tilings // banks_per_ram(spec), _tiling(spec, bank_size).rows(banks_per_ram(spec))
     memories = [  # how many, their rows and their bits
-        (tilings, bank_size, n.critic_weight.width),
-        (tilings * units, bank_size, n.actor_weight.width),
+        (rams, rows, n.critic_weight.width),
+        (rams * units, rows, n.actor_weight.width),
         (units, 1 << n.preference.width, n.probability.width),
         (1, len(COUNTERS), 64),
         (1, steps, cell),

@@ -12,6 +12,8 @@ from cognimat.spec.encoding import Tiling
 from cognimat.spec.schema import UNBOUNDED
 
 MAX_CELLS = 1 << 12
+#: Beyond this, tiles that see every input are too many to fill, and too small to generalise.
+LARGEST_JOINT_GRID = 1 << 16
 
 
 def resolve_features(spec: ActorCriticSpec, spread: Any, most_tilings: int) -> ActorCriticSpec:
@@ -28,8 +30,8 @@ def resolve_features(spec: ActorCriticSpec, spread: Any, most_tilings: int) -> A
                 f"give one entry for each of the {space.size} inputs", key=f"features.{key}"
             )
 
-    encoder = spec.features.encoder
-    if given.edges is not None and encoder != "boxes":
+    encoder: str = spec.features.encoder
+    if given.edges and encoder != "boxes":
         raise InputError('needs `encoder = "boxes"`', key="features.edges")
     if encoder == "tiles":
         return _resolve_tiles(_resolve_ranges(spec), spread, most_tilings)
@@ -99,11 +101,13 @@ def _resolve_boxes(spec: ActorCriticSpec) -> ActorCriticSpec:
 def _resolve_tiles(spec: ActorCriticSpec, spread: Any, most_tilings: int) -> ActorCriticSpec:
     space, given = spec.task.inputs, spec.features
     size = space.size
-    joint = size <= 4 or given.tiles is not None
+    joint = size <= 4 or (given.tiles is not None and math.prod(given.tiles) <= LARGEST_JOINT_GRID)
     tilings = min(8 if joint else 32, most_tilings)
     spec = spec.defaulting({"features.tilings": max(tilings, len(given.groups or ()))})
     tilings = spec.features.tilings
-    spec = spec.defaulting({"features.groups": _cover(size, size if joint else 3, tilings)})
+    spec = spec.defaulting(
+        {"features.groups": _cover(size, size if joint else 3 if size < 8 else 4, tilings)}
+    )
     groups = spec.features.groups
     if len(groups) > tilings or not all(
         group and len(set(group)) == len(group) and set(group) <= set(range(size))
@@ -116,6 +120,12 @@ def _resolve_tiles(spec: ActorCriticSpec, spread: Any, most_tilings: int) -> Act
 
     across = {1: 32, 2: 12, 3: 10}.get(max(map(len, groups)), 8)
     tiles = [min(across, count) for count in space.levels] or [across] * size
+    if spread is not None and not joint and not space.levels:
+        # Declared bounds can be far wider than what occurs, so fit the tiles to the latter.
+        span = np.subtract(given.high, given.low)
+        tiles = (
+            np.clip(1.25 * span / np.maximum(spread, span / 100), across, 32).astype(int).tolist()
+        )
     spec = spec.defaulting({"features.tiles": tiles})
     tiling = Tiling(spec.features.tiles, tilings, groups, bank_size=1)
     if max(tiling.last_cells) >= MAX_CELLS:
@@ -141,5 +151,3 @@ def _cover(inputs: int, size: int, count: int) -> list[list[int]]:
         together[np.ix_(group, group)] += 1
         groups.append(sorted(group))
     return groups
-
-

@@ -47,7 +47,7 @@ def resolve_task(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Any]:
 
 
 def _reward_defaults(rewards: Any, gamma: float, longest_episode: int) -> dict[str, float]:
-    """A unit in which a typical reward is about 1, a rare one at most 16, and a return about 100."""
+    """A unit that makes a typical reward about 1, a rare one up to 16, and a return about 100."""
     if not rewards.any():
         log.warning(
             "A random policy met no reward, so rewards are taken to be about 1 in size. "
@@ -99,5 +99,3 @@ def resolve_actor(spec: ActorCriticSpec) -> ActorCriticSpec:
             key="actor.units",
         )
     return spec
-
-

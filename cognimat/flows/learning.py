@@ -46,5 +46,7 @@ def check_finite(state: State) -> State:
     """Fixed point saturates, but the float model can diverge."""
     for name, array in state.items():
         if not np.isfinite(array).all():
-            raise CheckFailed(f"the float model diverged: {name} is not finite; lower the step sizes")
+            raise CheckFailed(
+                f"the float model diverged: {name} is not finite; lower the step sizes"
+            )
     return state

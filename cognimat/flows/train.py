@@ -52,7 +52,9 @@ def train(
     trainer = _Trainer(spec, run, out / "checkpoint.safetensors", port)
     ran_on = []
     for name, length in legs:
-        saved, where = trainer.leg(name, length, saved, max(1, CURVE_POINTS * length // (count or 1)))
+        saved, where = trainer.leg(
+            name, length, saved, max(1, CURVE_POINTS * length // (count or 1))
+        )
         ran_on.append(f"{length:,} steps on {where}")
     assert saved is not None
 
@@ -139,7 +141,9 @@ class _Trainer:
         checkpoint.save(self.path)
         self._own_file = True
         if say:
-            log.warning("Saved %s steps; go on with --resume %s", f"{checkpoint.steps:,}", self.path)
+            log.warning(
+                "Saved %s steps; go on with --resume %s", f"{checkpoint.steps:,}", self.path
+            )
 
 
 @contextmanager

@@ -67,7 +67,10 @@ def verify(
         "cycles_per_step": outcome.cycles_per_step,
     }
     if outcome.mismatch:
-        result |= {"mismatch": asdict(outcome.mismatch), "error": f"{outcome.mismatch}; seed {spec.seed}"}
+        result |= {
+            "mismatch": asdict(outcome.mismatch),
+            "error": f"{outcome.mismatch}; seed {spec.seed}",
+        }
     if waves:
         with progress.bar("Recording the waveform"):
             result["waves"] = str(_record(spec, level, outcome.replay, out / "waves.vcd"))
@@ -84,7 +87,9 @@ def _lockstep(
     model = find_kind(spec.kind).model(spec, fixed=True)
     with Wired(model.layout, engine) as hardware:
         lockstep = Lockstep(model, hardware, spec.seed)
-        return lockstep.check(_stretches(spec, steps, effort), resets=effort.resets, advance=advance)
+        return lockstep.check(
+            _stretches(spec, steps, effort), resets=effort.resets, advance=advance
+        )
 
 
 def _stretches(spec: Spec, steps: int, effort: Effort) -> Iterator[Stretch]:

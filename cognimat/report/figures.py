@@ -31,5 +31,7 @@ def learning_curves(arms: Mapping[str, Sequence[Any]]) -> str:
     axes.legend(frameon=False, reverse=True)
     svg = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "cognimat"}):
-        figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        figure.savefig(
+            svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        )
     return svg.getvalue()[svg.getvalue().index("<svg") :]

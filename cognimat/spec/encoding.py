@@ -54,6 +54,10 @@ class Tiling:
         """A hashed bank's size is a power of two, so the modulus is just this many bits."""
         return (self.bank_size - 1).bit_length()
 
+    def rows(self, banks: int) -> int:
+        """The depth of a RAM that holds several banks."""
+        return (banks - 1 << self.index_bits) + self.bank_size
+
     @property
     def largest_grid(self) -> int:
         return max(math.prod(self.tiles[d] for d in group) for group in self.groups)

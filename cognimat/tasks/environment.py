@@ -75,7 +75,7 @@ def describe(space: gymnasium.Space[Any], *, actions: bool) -> dict[str, Any]:
         return {"discrete": [int(space.n)], "start": [int(space.start)]}
     if isinstance(space, spaces.MultiBinary):
         return {"binary": math.prod(shape), **shaped}
-    if isinstance(space, spaces.Box) and not (actions and space.dtype.kind != "f"):  # type: ignore[union-attr]
+    if isinstance(space, spaces.Box) and not (actions and space.dtype.kind != "f"):
         low, high = (np.ravel(bound).astype(float).tolist() for bound in (space.low, space.high))
         return {"low": low, "high": high, **shaped}
     if not actions:
@@ -105,7 +105,7 @@ class Probe:
 
 
 def probe(env: Env) -> Probe:
-    """Play at random, for longer where rewards are rare. The result depends on no seed of a spec."""
+    """Play at random, for longer where rewards are rare. No seed of a spec affects it."""
     observations, rewards = [], []
     length = longest = ends = rewarded = 0
     env.action_space.seed(0)
@@ -136,7 +136,7 @@ def score(env: Env, policy: Callable[[Any], Any], rule: Score) -> float:
     total, steps = 0.0, 0
     for episode in range(rule.episodes):
         observation, _ = env.reset(seed=_SCORE_SEED + episode)
-        for _ in range(rule.step_cap):  # type: ignore[assignment]
+        for _ in range(rule.step_cap):
             observation, reward, terminated, truncated, _ = env.step(policy(observation))
             total += float(reward)
             steps += 1

@@ -22,7 +22,7 @@ class SampleView:
         self.observation = _shaped(sample, task.inputs)
         self.value = self.result[-1:].reshape(())
         self.action = _action_reader(task.actions, self.result)
-        self._shape, self._cells = self.observation.shape, memoryview(sample)
+        self._shape, self._cells = self.observation.shape, sample.data
         self._scalars = (int, np.int64) if task.inputs.size == 1 else ()
 
     def fill(
@@ -30,7 +30,10 @@ class SampleView:
     ) -> None:
         cells: Any = self._cells
         try:
-            if getattr(observation, "shape", 0) == self._shape or type(observation) in self._scalars:
+            if (
+                getattr(observation, "shape", 0) == self._shape
+                or type(observation) in self._scalars
+            ):
                 self.observation[...] = observation
             else:  # assignment alone would spread one number over all the inputs
                 self.observation[...] = np.reshape(np.asarray(observation, float), self._shape)

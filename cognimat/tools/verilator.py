@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 NEEDED = "5.036"  # by cocotb 2
 INSTALLED = "5.052"
 ADVICE = (
-    f"Install Verilator {NEEDED} or later (https://verilator.org/guide/latest/install.html), or put "
-    "micromamba, mamba or conda on PATH and cognimat will fetch it."
+    f"Install Verilator {NEEDED} or later (https://verilator.org/guide/latest/install.html), "
+    "or put micromamba, mamba or conda on PATH and cognimat will fetch it."
 )
 
 
@@ -31,7 +31,8 @@ class Verilator:
     def environment(self) -> dict[str, str]:
         """For building. A conda prefix has its compiler and make beside Verilator."""
         path = os.pathsep.join([str(self.program.parent), os.environ.get("PATH", "")])
-        changes = {"PATH": path, "MAKEFLAGS": f"-j{os.cpu_count()}"}
+        # Verilator's helper scripts may run on another Python, which must not see our modules.
+        changes = {"PATH": path, "MAKEFLAGS": rf"-j{os.cpu_count()} PYTHON3=python3\ -I"}
         if shutil.which("ccache", path=path):  # most of a build is Verilator's own runtime
             changes |= {"OBJCACHE": "ccache", "CCACHE_DIR": str(cache_folder() / "ccache")}
         return {**os.environ, **changes}
@@ -39,10 +40,13 @@ class Verilator:
 
 def _probe(program: Path) -> Verilator:
     path = os.pathsep.join([str(program.parent), os.environ.get("PATH", "")])
-    answer = process.run(str(program), [program, "--version"], env={**os.environ, "PATH": path}, timeout=30)
+    answer = process.run(
+        str(program), [program, "--version"], env={**os.environ, "PATH": path}, timeout=30
+    )
     found = re.search(r"Verilator (\d+\.\d+)", answer)
     if not found or float(found[1]) < float(NEEDED):
-        raise ToolError(f"{program} is Verilator {found[1] if found else 'of no known version'}, and {NEEDED} is needed.")
+        version = found[1] if found else "of no known version"
+        raise ToolError(f"{program} is Verilator {version}, and {NEEDED} is needed.")
     return Verilator(program, found[1])
 
 

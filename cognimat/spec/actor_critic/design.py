@@ -25,6 +25,12 @@ COUNTERS = (
 )
 
 
+def banks_per_ram(spec: ActorCriticSpec) -> int:
+    """Where the lanes make a step take eight cycles anyway, two tilings can share their adders."""
+    slow = spec.traces.length > 7 * spec.hardware.lanes
+    return 2 if slow and spec.features.tilings % 2 == 0 else 1
+
+
 class Design:
     def __init__(self, spec: ActorCriticSpec) -> None:
         self.spec = spec

@@ -1,0 +1,33 @@
+"""Each compiled task against Gymnasium's, step by step."""
+
+import gymnasium
+import numpy as np
+import pytest
+
+from cognimat.tasks.twins import RESET_DRAWS, STATE_SIZE, TWINS
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_a_twin_follows_gymnasium(name):
+    twin, env = TWINS[name], gymnasium.make(name)
+    assert twin.time_limit == env.spec.max_episode_steps
+    size, state, out = env.observation_space.shape[0], np.zeros(STATE_SIZE), np.zeros(8)
+    env.action_space.seed(0)
+    steps = 0
+    while steps < 3000:
+        observation, _ = env.reset(seed=steps)
+        twin.reset(state, np.random.default_rng(steps).random(RESET_DRAWS), out)
+        done = False
+        while not done:
+            assert out[:size] == pytest.approx(observation, abs=2e-5)
+            action = env.action_space.sample()
+            if name == "MountainCar-v0":  # at random it would never meet the wall or the goal
+                action = 2 if observation[1] > 0 else 0
+            if name in ("Acrobot-v1", "Pendulum-v1"):  # errors grow, so start each step afresh
+                state[: len(env.unwrapped.state)] = env.unwrapped.state
+            if name == "Acrobot-v1":
+                action = 2 if observation[5] > 0 else 0
+            observation, reward, terminated, truncated, _ = env.step(action)
+            assert twin.step(state, np.array(action, float).reshape(1), out) == terminated
+            assert out[size] == pytest.approx(reward, abs=1e-4)
+            done, steps = terminated or truncated, steps + 1
