@@ -29,7 +29,8 @@ class Family:
     before_synthesis: str
     synthesis_options: str
     after_synthesis: str
-    place: str  #: Arguments of nextpnr, beyond the board's own.
+    pins: str  #: Arguments of nextpnr, beyond the board's own:
+    route: str  #: and those that only a whole run takes.
     pack: str
     bitstream: str
     cells: dict[str, str]  #: What nextpnr calls each resource.
@@ -39,15 +40,26 @@ class Family:
 # A block RAM's output has no initial value, and nothing here reads it before it is loaded.
 _PLAIN_RAM = "setattr -unset init a:no_rw_check %m"
 
+# Yosys 0.71 has two faults on iCE40 that give a wrong netlist and no error.
+_ICE40_STEPS = (
+    _PLAIN_RAM,
+    'setattr -set ram_style "block" a:no_rw_check',
+    # It can fold an adder into an SB_MAC16 wrongly, so multipliers stay apart until mapped.
+    "setattr -mod -set keep_hierarchy 1 *.mul*",
+    "synth_ice40 -dsp -run :map_ram",
+    # It permutes a ROM's bits with XORs, so the undefined ones of a narrow word erase the others.
+    "memory_libmap -lib +/ice40/brams.txt",
+    "setundef -zero -params t:$__ICE40_RAM4K_",
+)
+
 FAMILIES = {
-    # Yosys 0.71 can fold an adder into an SB_MAC16 wrongly, so multipliers stay apart until mapped.
     "ice40": Family(
-        f'{_PLAIN_RAM}; setattr -set ram_style "block" a:no_rw_check; '
-        "setattr -mod -set keep_hierarchy 1 *.mul*",
-        "-dsp",
+        "; ".join(_ICE40_STEPS),
+        "-dsp -run map_ram:",
         "setattr -mod -unset keep_hierarchy; flatten",
+        "--pcf top.pcf",
         # Timing-driven placement makes routing far slower, and 12 MHz is met without it.
-        "--pcf top.pcf --asc top.asc --no-tmdriv",
+        "--asc top.asc --no-tmdriv",
         "icepack top.asc top.bin",
         "top.bin",
         {"logic": "ICESTORM_LC", "ram": "ICESTORM_RAM", "dsp": "ICESTORM_DSP"},
@@ -57,7 +69,8 @@ FAMILIES = {
         _PLAIN_RAM,
         "",
         "",
-        "--lpf top.lpf --textcfg top.config",
+        "--lpf top.lpf",
+        "--textcfg top.config",
         "ecppack --compress --input top.config --bit top.bit",
         "top.bit",
         {"logic": "TRELLIS_COMB", "flip_flops": "TRELLIS_FF", "ram": "DP16KD", "dsp": "MULT18X18D"},
@@ -93,15 +106,16 @@ def build(
     """It only waits for outside programs, so it may run on a thread."""
     family, nextpnr = FAMILIES[board.family], f"nextpnr-{board.family}"
     tools = {tool: yowasp.version(tool) for tool in ("yosys", nextpnr)}
-    place = [*board.place.split(), *family.place.split(), "--json", "top.json"]
-    place += ["--timing-allow-fail", "--report", "report.json", "--log", "nextpnr.log"]
+    design = [*board.place.split(), *family.pins.split(), "--json", "top.json"]
+    place = [*design, *family.route.split(), "--timing-allow-fail"]
+    place += ["--report", "report.json", "--log", "nextpnr.log"]
 
     def run_tools(folder: Path) -> list[Path]:
         for name, text in sources.items():
             (folder / name).write_text(text)
         yowasp.run("yosys", "-q", "-e", "Driver-driver", "-l", "yosys.log", "top.ys", cwd=folder)
         # On a part that is all but full, placement would search for many minutes and then fail.
-        check_fit(yowasp.run(nextpnr, *place, "--pack-only", cwd=folder), board, remedies)
+        check_fit(yowasp.run(nextpnr, *design, "--pack-only", cwd=folder), board, remedies)
         yowasp.run(nextpnr, *place, cwd=folder)
         yowasp.run(*family.pack.split(), cwd=folder)
         return [

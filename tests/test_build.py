@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import KIND, declared, write
+from support import CARTPOLE, KIND, declared, resolved, write
 
 from cognimat import ToolError
 from cognimat.backends import cog_of
@@ -72,11 +72,12 @@ def test_the_ice40_shell_is_held_in_reset_until_block_ram_wakes():
 
 
 @pytest.mark.verilator
-@pytest.mark.parametrize("options", ["-dsp", ""], ids=["DSP blocks", "logic only"])
+@pytest.mark.parametrize("options", ["-dsp", ""], ids=["the demo", "no DSP blocks"])
 def test_the_netlist_equals_the_model(options):
     """The stimulus has extreme operands, and states that repeat so that RAM ports collide."""
-    spec, board = declared(SMALL), find_board("icebreaker")
-    cog, family = cog_of(spec), replace(build.FAMILIES["ice40"], synthesis_options=options)
+    spec, board = resolved(CARTPOLE) if options else declared(SMALL), find_board("icebreaker")
+    cog, family = cog_of(spec), build.FAMILIES["ice40"]
+    family = replace(family, before_synthesis=family.before_synthesis.replace("-dsp", options))
     verilog = build.netlist_verilog(cog, board, family)
     assert len(re.findall(r"SB_MAC16 #\(\n", verilog)) == (7 if options else 0)
     stretches = [s for s, _ in zip(KIND.stimulus(spec, 500), range(8), strict=False)]
