@@ -54,8 +54,9 @@ class Agent:
             if key not in kind.tunable:
                 raise InputError(f"is fixed at build time; {suggest(key, kind.tunable)}", key=key)
         spec = self.spec.changed(keys)
-        old, new = kind.layout(self.spec).state, kind.layout(spec).state
-        changed = [array for array in new if array.differs_from(old[array.name])]
+        old, layout = kind.layout(self.spec).state, kind.layout(spec)
+        self.cog.rescale(layout)
+        changed = [array for array in layout.state if array.differs_from(old[array.name])]
         self.cog.write({a.name: a.codes(a.initial, fixed=self.cog.fixed) for a in changed})
         self.spec = spec
 

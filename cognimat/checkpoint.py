@@ -13,7 +13,7 @@ from cognimat import kinds
 from cognimat.errors import InputError, blame
 from cognimat.files import write_atomically
 from cognimat.spec.schema import Spec, flatten
-from cognimat.spec.state import State, state_sha256
+from cognimat.spec.state import State, state_sha256, within
 
 log = logging.getLogger(__name__)
 
@@ -71,11 +71,9 @@ class Checkpoint:
         if header is None or metadata.get("sha256") != _checksum(metadata["cognimat"], arrays):
             raise InputError("is damaged or is no checkpoint; use an earlier copy", file=path)
 
-        def part(prefix: str) -> State:
-            return {n.removeprefix(prefix): a for n, a in arrays.items() if n.startswith(prefix)}
-
         spec = kinds.parse(header["spec"], path).as_written(header["written"])
-        return cls(spec, part("state/"), header["fixed"], header["steps"], part("task/"), path)
+        state, task = within(arrays, "state/"), within(arrays, "task/")
+        return cls(spec, state, header["fixed"], header["steps"], task, path)
 
     def reconcile(self, spec: Spec) -> Spec:
         """The stored spec, with those changes of the resolved `spec` that keep the state's meaning.
@@ -127,7 +125,7 @@ class Checkpoint:
 
 
 #: A difference in these explains all the others, so it is the one to report.
-_FIRST = ("kind", "task.gym")
+_FIRST = ("kind", "task.gym", "task.pettingzoo", "task.csv")
 
 
 def _json(value: Any) -> str:

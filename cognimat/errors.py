@@ -45,5 +45,6 @@ def blame(file: Path | None) -> Iterator[None]:
 def suggest(word: str, known: Iterable[str]) -> str:
     """The remedy for an unknown name: the nearest known one, or else all of them."""
     names = list(known)
-    nearest = difflib.get_close_matches(word.lower(), names, n=1)
-    return f"did you mean '{nearest[0]}'?" if nearest else f"use one of: {', '.join(names)}"
+    spelt = {name.lower(): name for name in names}
+    nearest = difflib.get_close_matches(word.lower(), spelt, n=1)
+    return f"did you mean '{spelt[nearest[0]]}'?" if nearest else f"use one of: {', '.join(names)}"

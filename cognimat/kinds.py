@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from cognimat.errors import InputError, blame, suggest
 from cognimat.spec.schema import Spec
-from cognimat.spec.state import Layout, State, StateTable
+from cognimat.spec.state import Layout, State
 
 if TYPE_CHECKING:
     from cognimat.agent import Agent
@@ -86,9 +86,13 @@ class Kind(ABC, Generic[S]):
         """The same learner without the shortcuts that hardware takes, if there are any."""
         return None
 
-    def advice(self, table: StateTable, state: State) -> list[str]:
+    def advice(self, state: State) -> list[str]:
         """What the counters of a trained cog say should change in the spec."""
         return []
+
+    def task_facts(self, spec: S) -> dict[str, Any]:
+        """More keys for the result of `train`. "curve_of" names what a session counts as reward."""
+        return {}
 
     def facts(self, spec: S) -> dict[str, str]:
         """The design in a few lines, for the report."""

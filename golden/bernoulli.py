@@ -15,12 +15,17 @@ class Bernoulli(NamedTuple):
     table_step: float
     one: int
     draw_gain: int
+    centred: bool
 
     @classmethod
-    def of(cls, preference: Narrowing, probability: Format) -> "Bernoulli":
+    def of(
+        cls, preference: Narrowing, probability: Format, *, centred: bool = False
+    ) -> "Bernoulli":
         table = logistic_table(preference.target, probability)
         one = 1 << probability.fraction
-        return cls(Rounder.of(preference), table, preference.target.step, one, 2**DRAW_BITS // one)
+        return cls(
+            Rounder.of(preference), table, preference.target.step, one, 2**DRAW_BITS // one, centred
+        )
 
 
 @generic
@@ -34,7 +39,10 @@ def _logistic(unit: Bernoulli, h: Number) -> Number:
 def choose(
     unit: Bernoulli, preference: Number, chance: int, explore: bool, noise: Any, element: int
 ) -> tuple[bool, Number]:
-    """Returns A and its eligibility A − p. With `explore` off, the unit fires when θ·x > 0."""
+    """Returns A and its eligibility: A − p, or if `centred` A − ½.
+
+    With `explore` off, the unit fires when θ·x > 0.
+    """
     p = _logistic(unit, narrow(preference, unit.to_address, noise, element))
     fires = chance < p * unit.draw_gain if explore else preference > 0
-    return fires, fires * unit.one - p
+    return fires, fires * unit.one - (unit.one // 2 if unit.centred else p)

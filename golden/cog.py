@@ -61,6 +61,8 @@ def _run(cog: Wiring, samples: Numbers, results: Numbers) -> None:
 
 
 class Backend(ABC):
+    vectorised = False  #: Whether the kernel has long loops.
+
     def __init__(self, layout: Layout, kernel: Any, *, fixed: bool) -> None:
         self.layout = layout
         self.fixed = fixed
@@ -80,8 +82,15 @@ class Backend(ABC):
         """Replace the arrays that `state` names."""
 
     def switch(self, **switches: bool) -> None:
-        """Set `learn` or `explore`, where the cog has them."""
-        self.write({n: np.array(int(on)) for n, on in switches.items() if n in self.layout.state})
+        """Set `learn` or `explore`, in the cog and in every cog that is nested in it."""
+        names = {array.name: array.name.rpartition(".")[2] for array in self.layout.state}
+        self.write({n: np.array(int(switches[end])) for n, end in names.items() if end in switches})
+
+    def rescale(self, layout: Layout) -> None:
+        """Take on a layout that differs in its initial values and in what its codes stand for."""
+        self.layout = layout
+        for converter, port in zip(self.wiring[1:3], (layout.sample, layout.result), strict=True):
+            converter.columns[:] = Converter.of(port, fixed=self.fixed).columns
 
     def run(self, samples: Numbers) -> Numbers:
         """One row of result codes for each row of sample codes."""
@@ -93,7 +102,9 @@ class Backend(ABC):
     @cached_property
     def _run(self) -> Callable[[Numbers, Numbers], None]:
         rows = self.wiring.sample.codes[None]
-        return partial(bound(_run, self.wiring, rows, rows), self.wiring)
+        return partial(
+            bound(_run, self.wiring, rows, rows, vectorised=self.vectorised), self.wiring
+        )
 
     def specialise(self) -> None:
         """Compile this cog's sizes and formats in. It takes seconds, and pays in a long run."""
@@ -101,6 +112,9 @@ class Backend(ABC):
 
     def run_reals(self, samples: Numbers) -> Numbers:
         """The same with real values. A bad one is refused before any step is taken."""
+        return self.decode(self.run(self.encode(samples)))
+
+    def encode(self, samples: Numbers) -> Numbers:
         for row, column in np.argwhere(~np.isfinite(samples))[:1]:
             raise self._not_finite(column, samples[row, column], f" in sample {row}")
         for column, (field, _) in enumerate(self.layout.sample.columns):
@@ -115,7 +129,9 @@ class Backend(ABC):
                     )
         codes = np.empty(samples.shape, self.wiring.sample.codes.dtype)
         ports.encode_rows(self.wiring.sample, samples, codes)
-        results = self.run(codes)
+        return codes
+
+    def decode(self, results: Numbers) -> Numbers:
         reals = np.empty(results.shape)
         ports.decode_rows(self.wiring.result, results, reals)
         return reals
@@ -123,7 +139,7 @@ class Backend(ABC):
     @cached_property
     def react(self) -> Callable[[], int]:
         """`react` for Python callers. Hand any status but `DONE` to `fail`."""
-        return partial(bound(_react, self.wiring), self.wiring)
+        return partial(bound(_react, self.wiring, vectorised=self.vectorised), self.wiring)
 
     def fail(self, status: int) -> BaseException:
         """The error behind a status of `react`."""

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cognimat.golden.jit import Numbers, inline, rarely
+from cognimat.golden.jit import Numbers, entry, inline, rarely
 from cognimat.golden.rounding import index, nearest_integer
 from cognimat.spec.encoding import Tiling
 from cognimat.spec.state import State, StateTable
@@ -27,7 +27,7 @@ class Quantiser(NamedTuple):
             low, scale = state["features.low"], state["features.scale"]
             fraction = table["features.scale"].format.fraction
             return cls(_TILES, last, low, scale, fraction, clipped)
-        edges = state.get("features.edge", np.zeros(1, state["critic.weight"].dtype))
+        edges = state.get("features.edge", np.zeros(1, state["critic.alpha"].dtype))
         method = _BOXES if "features.edge" in table else _STATES
         return cls(method, last, edges, edges, 0, clipped)
 
@@ -83,6 +83,12 @@ class Tiler(NamedTuple):
             words[t // lanes] |= share << t % lanes * lane_bits
         return cls(words, lanes, lane_bits, wrap, tiling.bank_size)
 
+    def features(self, cells: Numbers, tilings: int) -> Numbers:
+        """`tile` for rows of cells, from Python."""
+        features = np.zeros((len(cells), tilings), np.uint32)
+        _tile_rows(self, cells, features)
+        return features
+
 
 @inline
 def tile(tiler: Tiler, cells: Numbers, features: Numbers) -> None:
@@ -94,3 +100,9 @@ def tile(tiler: Tiler, cells: Numbers, features: Numbers) -> None:
         for t in range(word * tiler.lanes, min((word + 1) * tiler.lanes, len(features))):
             features[t] = t * tiler.bank_size + (sums & tiler.wrap)
             sums >>= tiler.lane_bits
+
+
+@entry
+def _tile_rows(tiler: Tiler, cells: Numbers, features: Numbers) -> None:
+    for row in range(len(cells)):
+        tile(tiler, cells[row], features[row])

@@ -58,6 +58,13 @@ def inline(function: F) -> F:
     return cast(F, extending.register_jitable(**_INLINE)(function))
 
 
+def summing(function: F) -> F:
+    """`inline`, and free to add floats in any order, so that its loop can use vector instructions."""
+    return cast(
+        F, extending.register_jitable(**_INLINE, fastmath={"reassoc", "contract"})(function)
+    )
+
+
 def generic(choose: F) -> F:
     """Declare an inline function by a rule that picks its body from the arguments' types."""
 
@@ -73,10 +80,13 @@ def is_float(numba_type: Any) -> bool:
     return isinstance(numba_type, numba.types.Float)
 
 
-def bound(function: Callable[..., Any], *arguments: Any) -> Callable[..., Any]:
+def bound(
+    function: Callable[..., Any], *arguments: Any, vectorised: bool = False
+) -> Callable[..., Any]:
     """The machine code of an `entry` for these arguments. Calling it skips numba's dispatch."""
     types = tuple(map(numba.typeof, arguments))
-    with _configured("LOOP_VECTORIZE", 0):  # on loops of 4 or 8 turns, its set-up halves the speed
+    # On loops of 4 or 8 turns, the set-up of vector code halves the speed.
+    with _configured("LOOP_VECTORIZE", int(vectorised)):
         return cast(Callable[..., Any], cast(Any, function).compile(types))
 
 

@@ -28,6 +28,11 @@ class Converter(NamedTuple):
         codes = np.zeros(len(columns), np.int64 if fixed else np.float64)
         return cls(np.zeros(len(columns)), codes, np.array(columns, np.float64))
 
+    @property
+    def origins(self) -> Numbers:
+        """What codes of 0 stand for."""
+        return self.columns[:, _ORIGIN]
+
 
 @inline
 def _nearest_code(x: float, columns: Numbers, i: int) -> Number:

@@ -51,24 +51,75 @@ def saturate(x: Number, to: Rounder) -> Number:
     return (lambda x, to: x) if is_float(x) else _saturate_fixed
 
 
-def _narrow_fixed(x: int, to: Rounder, draw: np.uint64, element: int) -> Number:
-    below = (1 << to.dropped) - 1
-    if to.mode == _NEAREST_EVEN:
-        x += (below >> 1) + (x >> to.dropped & 1)
-    elif to.mode == _STOCHASTIC:
-        noise: Any = np.int64(rotate_left(draw, -(to.turn + ELEMENT_TURN * element)))
-        x += noise & below
-    elif to.mode == _TOWARD_ZERO:
-        x += below if x < 0 else 0
-    else:
-        x <<= to.added
-    return saturate(x >> to.dropped, to)
+@generic
+def held_as(x: Number, like: Any) -> Number:
+    """`x`, which is known to fit, in the type of the array or the number `like`.
+
+    numba widens every integer result to 64 bits. Saying this lets a loop stay in 32.
+    """
+    narrow_type = str(getattr(like, "dtype", like)) == "int32"
+    return (lambda x, like: np.int32(x)) if narrow_type else (lambda x, like: x)
 
 
 @generic
-def narrow(x: Number, to: Rounder, draw: np.uint64, element: int) -> Number:
-    """Round and saturate an exact result. `draw` and `element` pick the stochastic noise."""
-    return (lambda x, to, draw, element: x * to.ratio) if is_float(x) else _narrow_fixed
+def shift_down(x: Number, bits: int) -> Number:
+    """x / 2^bits, rounded down in fixed point."""
+    if is_float(x):
+        return lambda x, bits: x * (1 / (1 << bits))
+    mask = x.bitwidth - 1
+    return lambda x, bits: held_as(x >> (bits & mask), x)
+
+
+@generic
+def clamp(x: Number, to: Rounder) -> Number:
+    """`saturate`, for a loop that does its own counting."""
+    if is_float(x):
+        return lambda x, to: x
+    return lambda x, to: min(max(x, held_as(to.low, x)), held_as(to.high, x))
+
+
+def _round_fixed(x: Number, to: Rounder, draw: Any, element: int) -> Number:
+    below = (1 << to.dropped) - 1
+    if to.mode == _NEAREST_EVEN:
+        biased = x + (below >> 1) + (shift_down(x, to.dropped) & 1)
+    elif to.mode == _STOCHASTIC:
+        noise: Any = np.int64(rotate_left(np.uint64(draw), -(to.turn + ELEMENT_TURN * element)))
+        biased = x + (noise & below)
+    elif to.mode == _TOWARD_ZERO:
+        biased = x + (below if x < 0 else 0)
+    else:
+        biased = x << to.added
+    return shift_down(held_as(biased, x), to.dropped)
+
+
+@generic
+def round_off(x: Number, to: Rounder, draw: Any, element: int) -> Number:
+    """Round an exact result. `draw` and `element` pick the stochastic noise."""
+    return (lambda x, to, draw, element: x * to.ratio) if is_float(x) else _round_fixed
+
+
+@inline
+def narrow(x: Number, to: Rounder, draw: Any, element: int) -> Number:
+    """Round, and then saturate."""
+    return saturate(round_off(x, to, draw, element), to)
+
+
+def _root_fixed(x: int) -> int:
+    root = int(math.sqrt(x))  # within 1 of the answer
+    root -= root * root > x
+    return root + ((root + 1) * (root + 1) <= x)
+
+
+@generic
+def square_root(x: Number) -> Number:
+    """Rounded down in fixed point."""
+    return (lambda x: math.sqrt(x)) if is_float(x) else _root_fixed
+
+
+@generic
+def quotient(x: Number, y: Number) -> Number:
+    """Rounded down in fixed point."""
+    return (lambda x, y: x / y) if is_float(x) else (lambda x, y: x // y)
 
 
 @generic

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from cognimat.golden.jit import Number, Numbers, inline
 from cognimat.golden.rounding import Rounder, narrow
-from cognimat.spec.actor_critic.design import Design
+from cognimat.spec.actor_critic.sparse import SparseDesign
 from cognimat.spec.state import State
 
 
@@ -20,7 +20,7 @@ class Updater(NamedTuple):
     to_actor: Rounder
 
     @classmethod
-    def of(cls, design: Design, state: State) -> "Updater":
+    def of(cls, design: SparseDesign, state: State) -> "Updater":
         return cls(
             state["critic.alpha"].reshape(1),
             state["actor.alpha"].reshape(1),

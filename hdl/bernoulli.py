@@ -16,14 +16,17 @@ from cognimat.spec.state import StateTable
 class Bernoulli(Block):
     """A unit fires when its `chance` is below p or, with `explore` off, when θ·x > 0.
 
-    `eligibility` is A − p. `preference` and `noise` are read in the first cycle only, and
-    `chance` and `explore` in the second only. The output is steady until the next one.
+    `eligibility` is A − p, or if `centred` A − ½. `preference` and `noise` are read in the first
+    cycle only, and `chance` and `explore` in the second only.
+    The output is steady until the next one.
     """
 
     latency = interval = 2
 
-    def __init__(self, preference: Narrowing, probability: Format, *, units: int) -> None:
-        self._how, self._probability = preference, probability
+    def __init__(
+        self, preference: Narrowing, probability: Format, *, units: int, centred: bool = False
+    ) -> None:
+        self._how, self._probability, self._centred = preference, probability, centred
         i = {
             "preference": shape_of(preference.source, units),
             "chance": data.ArrayLayout(DRAW_BITS, units),
@@ -45,7 +48,8 @@ class Bernoulli(Block):
             h, _ = narrow(m, preference, self._how, noise_for(self._how, i.noise, j))
             m.d.comb += port.addr.eq(Cat(h[:-1], ~h[-1]))  # counted from the most negative code
             fires = Mux(i.explore, chance[-bits:] < port.data, time.latch(preference > 0, 0))
+            expected = 1 << bits - 1 if self._centred else port.data
             word.append(time.latch(fires, 1))
-            eligibility.append(time.latch(fires.shift_left(bits) - port.data, 1))
+            eligibility.append(time.latch(fires.shift_left(bits) - expected, 1))
         feed(m, self.o, time.at(self.latency), word=Cat(word), eligibility=eligibility)
         return m

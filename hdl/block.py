@@ -70,6 +70,15 @@ def kept(m: Module, partial_sum: Value) -> Value:
     return signal
 
 
+def delayed(m: Module, value: Value, cycles: int) -> Value:
+    """`value` as it was so many cycles ago. A reset does not clear it."""
+    for _ in range(cycles):
+        later = Signal(value.shape(), name="delayed", reset_less=True)
+        m.d.sync += later.eq(value)
+        value = later
+    return value
+
+
 def beats_for(count: int, lanes: int) -> int:
     return -(-count // lanes)
 
@@ -82,7 +91,7 @@ class Timeline:
         self._strobes = [start]
 
     def at(self, cycle: int) -> Value:
-        """High in that cycle."""
+        """High in that cycle. It may add registers, so do not call it under an ``m.If``."""
         while len(self._strobes) <= cycle:
             later = Signal(name=f"cycle_{len(self._strobes)}")
             self._m.d.sync += later.eq(self._strobes[-1])

@@ -41,7 +41,8 @@ class Access(wiring.Signature):
 
     `active` is high for `CYCLES` cycles, with a steady `address`. In the last, `read_data` must be
     valid, and `write` may be high. With `clear`, `write_data` is 0 and every memory writes
-    it to that address's row.
+    it to that address's row. Before that, a block that keeps `unsettled` high gets `settle`, and
+    must finish any work that it has put off.
     """
 
     CYCLES = 3
@@ -49,6 +50,8 @@ class Access(wiring.Signature):
     def __init__(self, address_bits: int) -> None:
         super().__init__(
             {
+                "settle": Out(1),
+                "unsettled": In(1),
                 "active": Out(1),
                 "write": Out(1),
                 "clear": Out(1),
@@ -71,19 +74,25 @@ class Decoder:
     def __init__(self, m: Module, access: Any) -> None:
         self._m, self.access = m, access
         self._reads: list[Value] = []
+        self._unsettled: list[Value] = []
 
     def __enter__(self) -> "Decoder":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._m.d.comb += self.access.read_data.eq(any_of(self._reads))
+        self._m.d.comb += self.access.unsettled.eq(any_of(self._unsettled))
+
+    def unsettled(self, condition: Value) -> None:
+        self._unsettled.append(condition)
 
     def add(self, name: str, block: Any) -> Any:
         """Make `block` a submodule, and connect it to the bus."""
         self._m.submodules[name] = block
-        for signal in ("active", "write", "clear", "address", "write_data"):
+        for signal in ("settle", "active", "write", "clear", "address", "write_data"):
             self._m.d.comb += getattr(block.access, signal).eq(getattr(self.access, signal))
         self._reads.append(block.access.read_data)
+        self.unsettled(block.access.unsettled)
         return block
 
     def hit(self, array: Array) -> Value:
@@ -104,6 +113,11 @@ class Decoder:
     def registers(self, array: Array) -> Any:
         """Flip-flops for `array`: one signal, or nested lists of them. Reset restores them."""
         return self.register_file(array, 1, lambda *_: 0)[0]
+
+    def vector(self, array: Array) -> list[Signal]:
+        """`registers` as a list, even for a scalar."""
+        signals = self.registers(array)
+        return signals if array.shape else [signals]
 
     def register_file(
         self, array: Array, lanes: int, wanted: Callable[..., Any]

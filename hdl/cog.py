@@ -88,7 +88,8 @@ class Cog(wiring.Component):
         clearing = after_reset & used
         phase = Signal(Access.CYCLES)  # one-hot
 
-        m.d.sync += phase.eq(phase << 1 | (phase == 0) & drained & (bus.request | clearing))
+        ready = (phase == 0) & drained & ~access.unsettled
+        m.d.sync += phase.eq(phase << 1 | ready & (bus.request | clearing))
         with m.If(~used):
             m.d.sync += after_reset.eq(0)
         with m.If(started | bus.ack):
@@ -99,6 +100,7 @@ class Cog(wiring.Component):
                 m.d.sync += after_reset.eq(0)
 
         m.d.comb += [
+            access.settle.eq(drained & bus.request),
             access.active.eq(phase.any()),
             access.address.eq(Mux(clearing, row, bus.address)),
             access.write.eq(bus.ack & bus.write),

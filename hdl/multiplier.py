@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from amaranth import Module, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
+
+from cognimat.hdl.block import delayed
 
 LATENCY = 2
 
@@ -29,6 +31,8 @@ class Multiplier(wiring.Component):
 
 
 def multiply(m: Module, name: str, a: Value, b: Value) -> Value:
+    if min(len(a), len(b)) == 1:  # a flag only selects
+        return delayed(m, Mux(a, b, 0) if len(a) == 1 else Mux(b, a, 0), LATENCY)
     m.submodules[f"mul_{name}"] = multiplier = Multiplier(a.shape(), b.shape())
     m.d.comb += [multiplier.a.eq(a), multiplier.b.eq(b)]
     return multiplier.product

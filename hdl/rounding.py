@@ -33,17 +33,21 @@ def noise_for(how: Narrowing, draw: Value, element: int = 0) -> Value:
 
 def narrow(m: Module, x: Value, how: Narrowing, noise: Value) -> tuple[Value, Value]:
     """Round and saturate an exact result. Also tells whether it saturated. Combinational."""
+    return saturate(m, round_off(m, x, how, noise), how.target)
+
+
+def round_off(m: Module, x: Value, how: Narrowing, noise: Value) -> Value:
     exact = Signal(shape_of(Format(max(how.source.width, how.dropped + 1), 0)))
     m.d.comb += exact.eq(x)
     kept, lost = exact.shift_right(how.dropped), exact[: how.dropped]
     if not how.dropped or how.rounding == "floor":
-        return saturate(m, kept.shift_left(how.added), how.target)
+        return kept.shift_left(how.added)
     round_up = {
         "toward-zero": exact[-1] & lost.any(),
         "nearest-even": lost[-1] & (lost[:-1].any() | kept[0]),
         "stochastic": (lost + noise).bit_select(how.dropped, 1),
     }
-    return saturate(m, kept + round_up[how.rounding], how.target)
+    return kept + round_up[how.rounding]
 
 
 class Rounder(Block):

@@ -7,7 +7,7 @@ from amaranth import Array, Cat, Module, Mux, Signal, Value
 from cognimat.hdl import multiplier
 from cognimat.hdl.block import Block, Fold, Timeline, beats_for, feed, shape_of, total
 from cognimat.hdl.bus import Decoder
-from cognimat.spec.actor_critic.design import Design
+from cognimat.spec.actor_critic.sparse import SparseDesign
 
 
 class Window(Block):
@@ -18,7 +18,7 @@ class Window(Block):
     The payload is read in the first cycle only.
     """
 
-    def __init__(self, design: Design, *, lanes: int) -> None:
+    def __init__(self, design: SparseDesign, *, lanes: int) -> None:
         self._length, self._lanes = design.spec.traces.length, lanes
         self.interval = beats_for(self._length, lanes)
         self.latency = 1 + self.interval + multiplier.LATENCY

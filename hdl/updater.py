@@ -8,7 +8,7 @@ from cognimat.hdl import multiplier
 from cognimat.hdl.block import Block, Fold, Timeline, beats_for, feed, shape_of
 from cognimat.hdl.bus import Decoder
 from cognimat.hdl.rounding import aligned, narrow, noise_for
-from cognimat.spec.actor_critic.design import Design
+from cognimat.spec.actor_critic.sparse import SparseDesign
 from cognimat.spec.formats import Narrowing
 
 MULTIPLY = multiplier.LATENCY
@@ -22,7 +22,7 @@ class Updater(Block):
     cycles, whatever `o.valid` says.
     """
 
-    def __init__(self, design: Design, *, lanes: int) -> None:
+    def __init__(self, design: SparseDesign, *, lanes: int) -> None:
         self._design, self._lanes, n = design, lanes, design.numbers
         self.beats = beats_for(design.units, lanes)
         self.interval = 1 + self.beats

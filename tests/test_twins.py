@@ -4,12 +4,17 @@ import gymnasium
 import numpy as np
 import pytest
 
-from cognimat.tasks.twins import RESET_DRAWS, STATE_SIZE, TWINS
+from cognimat.tasks.twins import RESET_DRAWS, STATE_SIZE, TWINS, find_twin
 
 
-@pytest.mark.parametrize("name", TWINS)
-def test_a_twin_follows_gymnasium(name):
-    twin, env = TWINS[name], gymnasium.make(name)
+OPTIONS = {"sutton_barto_reward": True, "max_episode_steps": 15}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [*((name, {}) for name in TWINS), ("CartPole-v1", OPTIONS)]
+)
+def test_a_twin_follows_gymnasium(name, options):
+    twin, env = find_twin(name, options), gymnasium.make(name, **options)
     assert twin.time_limit == env.spec.max_episode_steps
     size, state, out = env.observation_space.shape[0], np.zeros(STATE_SIZE), np.zeros(8)
     env.action_space.seed(0)

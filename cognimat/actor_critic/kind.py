@@ -1,33 +1,37 @@
 """The actor–critic's row in the table of kinds. Heavy libraries load when they are needed."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from importlib import resources
 from types import MappingProxyType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from cognimat.actor_critic.resolve import resolve
+from cognimat.actor_critic.resolve import design_of, resolve
 from cognimat.errors import InputError
 from cognimat.kinds import Kind
-from cognimat.spec.actor_critic.design import Design
+from cognimat.spec.actor_critic.dense import DenseDesign
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
-from cognimat.spec.state import Layout, State, StateTable
+from cognimat.spec.actor_critic.sparse import SparseDesign
+from cognimat.spec.state import Layout, State
+from cognimat.spec.team import member_path, team_layout
 
 if TYPE_CHECKING:
-    from cognimat.actor_critic.agent import ActorCriticAgent
+    from cognimat.agent import Agent
     from cognimat.golden.cog import Backend
     from cognimat.hdl.block import Block
     from cognimat.sim.lockstep import Stretch
     from cognimat.tasks.session import Session
 
+WIDEST_SAMPLE = 1 << 16
 #: By counter: the share of samples that is worth a remark, what happened, and the remedy.
 _ADVICE = {
-    "clipped": (0.2, "an input was out of range", "widen features.low and features.high"),
-    "saturations.value": (1e-3, "the value saturated", "raise task.reward_scale"),
-    "saturations.delta": (1e-3, "the TD error saturated", "raise task.reward_scale"),
+    "clipped": (0.2, "An input was out of range", "widen its range in [features]"),
+    "saturations.value": (1e-3, "The value saturated", "raise task.reward_scale"),
+    "saturations.delta": (1e-3, "The TD error saturated", "raise task.reward_scale"),
+    "saturations.trace": (1e-2, "A trace saturated", "give numbers.trace more integer bits"),
     "saturations.critic_weight": (
         1e-2,
-        "a weight of the critic saturated",
+        "A weight of the critic saturated",
         "raise task.reward_scale, or give numbers.critic_weight more integer bits",
     ),
 }
@@ -36,7 +40,18 @@ _ADVICE = {
 class ActorCriticKind(Kind[ActorCriticSpec]):
     schema = ActorCriticSpec
     starter = resources.files(__package__).joinpath("starter.toml").read_text("utf-8")
-    tunable = ("critic.alpha", "critic.gamma", "critic.lambda", "actor.alpha", "actor.lambda")
+    tunable = (
+        *(
+            f"{part}.{key}"
+            for part in ("critic", "values", "meta.critic")
+            for key in ("alpha", "gamma", "lambda")
+        ),
+        *(
+            f"{part}.{key}"
+            for part in ("actor", "meta.actor")
+            for key in ("alpha", "lambda", "epsilon")
+        ),
+    )
     remedies = MappingProxyType(
         {
             "logic": "lower features.tilings, actor.units, traces.length or hardware.lanes",
@@ -50,61 +65,68 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         return resolve(spec)
 
     def layout(self, spec: ActorCriticSpec) -> Layout:
-        return Design(spec).layout
+        layouts = [design.layout for design in _designs(spec)]
+        return team_layout(layouts) if spec.task.members else layouts[0]
 
     def model(self, spec: ActorCriticSpec, *, fixed: bool) -> "Backend":
-        from cognimat.golden.actor_critic import SparseModel
-        from cognimat.golden.textbook import TextbookModel
+        from cognimat.golden.actor_critic.dense_model import DenseModel
+        from cognimat.golden.actor_critic.sparse import SparseModel
+        from cognimat.golden.team import Team
 
-        if spec.traces.store == "dense" and not fixed:
-            return TextbookModel(Design(spec))
-        return SparseModel(_sparse_design(spec), fixed=fixed)
+        models = [
+            DenseModel(d, fixed=fixed)
+            if isinstance(d, DenseDesign)
+            else SparseModel(d, fixed=fixed)
+            for d in _designs(spec)
+        ]
+        return Team(models) if spec.task.members else models[0]
 
     def datapath(self, spec: ActorCriticSpec, layout: Layout) -> "Block":
-        from cognimat.hdl.actor_critic import ActorCritic
+        from cognimat.hdl.actor_critic.dense import DenseActorCritic
+        from cognimat.hdl.actor_critic.sparse import SparseActorCritic
+        from cognimat.hdl.team import Team
 
-        design = _sparse_design(spec)
-        design.layout = layout
-        return ActorCritic(design)
+        if layout.sample.width > WIDEST_SAMPLE:
+            raise InputError(
+                f"a sample has {layout.sample.width:,} bits, and Amaranth's limit is "
+                f"{WIDEST_SAMPLE:,}; use fewer inputs, or a narrower format",
+                key="numbers.feature",
+            )
+        blocks: list[Block] = []
+        for d in _designs(spec):
+            d.bind(layout.state.within(d.path))
+            blocks.append(
+                DenseActorCritic(d) if isinstance(d, DenseDesign) else SparseActorCritic(d)
+            )
+        return Team(layout, blocks) if spec.task.members else blocks[0]
 
-    def agent(self, spec: ActorCriticSpec, cog: "Backend") -> "ActorCriticAgent":
-        from cognimat.actor_critic.agent import ActorCriticAgent
+    def agent(self, spec: ActorCriticSpec, cog: "Backend") -> "Agent":
+        from cognimat.actor_critic.agent import ActorCriticAgent, TeamAgent
 
-        return ActorCriticAgent(spec, cog)
+        return (TeamAgent if spec.task.members else ActorCriticAgent)(spec, cog)
 
     def has_task(self, spec: ActorCriticSpec) -> bool:
-        return spec.task.gym is not None
+        return spec.task.source is not None
 
-    @contextmanager
-    def session(self, spec: ActorCriticSpec, cog: "Backend") -> Iterator["Session"]:
-        from cognimat.tasks import environment
-        from cognimat.tasks.session import GymSession, TwinSession
-        from cognimat.tasks.twins import TWINS
+    def session(self, spec: ActorCriticSpec, cog: "Backend") -> AbstractContextManager["Session"]:
+        from cognimat.actor_critic import tasks
 
-        if spec.task.gym in TWINS and not spec.task.options:
-            yield TwinSession(cog, TWINS[spec.task.gym], spec.seed)
-        else:
-            with environment.opened(spec.task, spec.file) as env:
-                yield GymSession(cog, env, spec.task, spec.seed)
+        return tasks.session(spec, cog)
 
     def steps(self, spec: ActorCriticSpec) -> int:
         return spec.task.steps
 
     def score(self, spec: ActorCriticSpec, state: State, *, fixed: bool) -> float:
-        from cognimat.tasks import environment
+        from cognimat.actor_critic import tasks
 
         model = self.model(spec, fixed=fixed)
         model.write(state)
-        model.switch(learn=False, explore=spec.score.policy == "sampled")
-        with environment.opened(spec.task, spec.file) as env, environment.guarded(spec.task):
-            return environment.score(env, self.agent(spec, model).reset, spec.score)
+        return tasks.score(spec, model)
 
     def baseline(self, spec: ActorCriticSpec) -> float:
-        from cognimat.tasks import environment
+        from cognimat.actor_critic import tasks
 
-        with environment.opened(spec.task, spec.file) as env, environment.guarded(spec.task):
-            env.action_space.seed(0)
-            return environment.score(env, lambda _: env.action_space.sample(), spec.score)
+        return tasks.score(spec, self.model(spec, fixed=True), at_random=True)
 
     def stimulus(self, spec: ActorCriticSpec, length: int) -> Iterator["Stretch"]:
         from cognimat.actor_critic.stimulus import stimulus
@@ -112,30 +134,54 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         return stimulus(self.layout(spec), spec.seed, length)
 
     def textbook(self, spec: ActorCriticSpec) -> ActorCriticSpec | None:
-        return spec.changed({"traces.store": "dense", "traces.slots": 1})
+        if spec.traces.store == "dense":
+            return None
+        return resolve(
+            spec.parse(spec.given() | {"traces": {"store": "dense"}, "numbers": {}}, spec.file)
+        )
 
-    def advice(self, table: StateTable, state: State) -> list[str]:
-        samples = int(state["samples"])
+    def advice(self, state: State) -> list[str]:
+        def count(counter: str) -> int:
+            return sum(int(n) for name, n in state.items() if f".{name}".endswith(f".{counter}"))
+
+        samples = count("samples")
         return [
-            f"{problem.capitalize()} {int(state[name]):,} times in {samples:,} samples; {remedy}."
+            f"{problem} {count(name):,} times in {samples:,} samples; {remedy}."
             for name, (share, problem, remedy) in _ADVICE.items()
-            if int(state[name]) > share * samples
+            if count(name) > share * samples
         ]
 
+    def task_facts(self, spec: ActorCriticSpec) -> dict[str, Any]:
+        from cognimat.tasks.log import read_log
+
+        if not spec.task.csv:
+            return {}
+        log = read_log(spec.task, spec.file, spec.needs)
+        return {"rows": len(log.inputs), "gaps": log.gaps, "curve_of": "minus the squared TD error"}
+
     def facts(self, spec: ActorCriticSpec) -> dict[str, str]:
-        design, features, traces = Design(spec), spec.features, spec.traces
-        hashed = ", hashed" if design.tiling.largest_grid > features.bank_size else ""
-        return {
-            "Task": spec.task.gym or "declared in the spec",
-            "Features": f"{features.encoder}: {features.tilings} × {features.bank_size:,}{hashed}",
-            "Actor": f"{design.units} Bernoulli unit(s), decoded as a {spec.actor.decoder}",
-            "Traces": f"the last {traces.length} steps, applied {traces.delay} steps late",
-        }
+        design, task, features, traces = design_of(spec), spec.task, spec.features, spec.traces
+        facts = {"Task": getattr(task, task.source) if task.source else "declared in the spec"}
+        if features.encoder == "raw":
+            facts["Features"] = f"raw: {task.inputs.size + features.bias:,}"
+        else:
+            hashed = ", hashed" * (design.tiling.largest_grid > features.bank_size)
+            facts["Features"] = (
+                f"{features.encoder}: {features.tilings} × {features.bank_size:,}{hashed}"
+            )
+        facts["Director"] = spec.critic.director
+        if design.units:
+            facts["Actor"] = f"{design.units} Bernoulli unit(s), decoded as a {spec.actor.decoder}"
+        elif task.actions:
+            facts["Actor"] = f"action values ({spec.actor.rule}), ε = {spec.actor.epsilon:g}"
+        sparse = f"the last {traces.length} steps, applied {traces.delay} steps late"
+        facts["Traces"] = sparse if traces.store == "sparse" else f"dense, {traces.kind}"
+        facts["Value system"] = ", ".join(spec.needs)
+        facts["Meta level"] = f"chooses a goal every {spec.meta.every} steps" if spec.meta else ""
+        facts["Team"] = ", ".join(task.members or ())
+        return {label: fact for label, fact in facts.items() if fact}
 
 
-def _sparse_design(spec: ActorCriticSpec) -> Design:
-    if spec.traces.store == "dense":
-        raise InputError(
-            '"dense" runs on the float back end only; use "sparse"', key="traces.store"
-        )
-    return Design(spec)
+def _designs(spec: ActorCriticSpec) -> list[SparseDesign | DenseDesign]:
+    paths = [member_path(index) for index in range(len(spec.task.members or ()))]
+    return [design_of(spec, path) for path in paths or [""]]

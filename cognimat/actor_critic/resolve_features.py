@@ -2,12 +2,13 @@
 
 import itertools
 import math
-from typing import Any
 
 import numpy as np
 
+from cognimat.actor_critic.resolve_parts import refuse_keys
+from cognimat.actor_critic.resolve_task import Seen
 from cognimat.errors import InputError
-from cognimat.spec.actor_critic.schema import ActorCriticSpec
+from cognimat.spec.actor_critic.schema import MAX_TILED_INPUTS, ActorCriticSpec
 from cognimat.spec.encoding import Tiling
 from cognimat.spec.schema import UNBOUNDED
 
@@ -16,12 +17,32 @@ MAX_CELLS = 1 << 12
 LARGEST_JOINT_GRID = 1 << 16
 
 
-def resolve_features(spec: ActorCriticSpec, spread: Any, most_tilings: int) -> ActorCriticSpec:
+def choose_encoder(spec: ActorCriticSpec) -> ActorCriticSpec:
     space, given = spec.task.inputs, spec.features
-    tiled = given.tilings or given.tiles or not space.levels or space.size > 4
-    spec = spec.defaulting(
-        {"features.encoder": "boxes" if given.edges else "tiles" if tiled else "one-hot"}
+    if given.edges:
+        encoder = "boxes"
+    elif given.tilings or given.tiles:
+        encoder = "tiles"
+    elif (spec.task.actions is None and not space.levels) or space.size > MAX_TILED_INPUTS:
+        encoder = "raw"
+    else:
+        encoder = "one-hot" if space.levels and space.size <= 4 else "tiles"
+    return spec.defaulting({"features.encoder": encoder})
+
+
+def resolve_features(
+    spec: ActorCriticSpec, seen: Seen | None, most_tilings: int
+) -> ActorCriticSpec:
+    if spec.features.encoder == "raw":
+        return _resolve_raw(spec, seen)
+    space, given = spec.task.inputs, spec.features
+    refuse_keys(
+        spec, 'unless the encoder is "raw"', "features.centre", "features.spread", "features.bias"
     )
+    if space.size > MAX_TILED_INPUTS:
+        raise InputError(
+            f'takes {MAX_TILED_INPUTS} inputs at most; use "raw"', key="features.encoder"
+        )
     if given.tiles is not None and len(given.tiles) == 1:
         spec = spec.changed({"features.tiles": given.tiles * space.size})
     for key in ("tiles", "low", "high", "edges"):
@@ -34,7 +55,7 @@ def resolve_features(spec: ActorCriticSpec, spread: Any, most_tilings: int) -> A
     if given.edges and encoder != "boxes":
         raise InputError('needs `encoder = "boxes"`', key="features.edges")
     if encoder == "tiles":
-        return _resolve_tiles(_resolve_ranges(spec), spread, most_tilings)
+        return _resolve_tiles(_resolve_ranges(spec), seen, most_tilings)
     if encoder == "boxes":
         spec = _resolve_boxes(spec)
     elif not space.levels:
@@ -50,6 +71,34 @@ def resolve_features(spec: ActorCriticSpec, spread: Any, most_tilings: int) -> A
         if getattr(spec.features, key) not in (None, value):
             raise InputError(f"is {value} for this encoder; leave it out", key=f"features.{key}")
     return spec.defaulting({f"features.{key}": value for key, value in implied.items()})
+
+
+def _resolve_raw(spec: ActorCriticSpec, seen: Seen | None) -> ActorCriticSpec:
+    """x = (input − centre) / spread, which should lie mostly within ±1."""
+    unused = ("tilings", "tiles", "edges", "groups", "bank_size")
+    refuse_keys(spec, "for raw features", *(f"features.{key}" for key in unused))
+    size, given = spec.task.inputs.size, spec.features
+    for key in ("centre", "spread", "low", "high"):
+        entries = getattr(given, key) or []
+        if len(entries) == 1:
+            spec = spec.changed({f"features.{key}": entries * size})
+        elif len(entries) not in (0, size):
+            raise InputError(f"give one number, or {size}", key=f"features.{key}")
+    spec = spec.defaulting({"features.bias": spec.task.source is not None})
+    if given.centre and given.spread:
+        return spec
+    if seen and spec.task.csv and not (given.low or given.high):
+        centre, spread = seen.centre, 2 * seen.deviation
+    else:
+        spec = _resolve_ranges(spec)
+        low, high = np.array(spec.features.low), np.array(spec.features.high)
+        # A vector that is about 1 in size already is taken to be the caller's own features.
+        reach = np.maximum(-low, high)
+        own = reach.max() <= 2 and reach.min() >= 1 / 4
+        centre, spread = (
+            (np.zeros(size), np.ones(size)) if own else ((low + high) / 2, (high - low) / 2)
+        )
+    return spec.defaulting({"features.centre": centre.tolist(), "features.spread": spread.tolist()})
 
 
 def _resolve_ranges(spec: ActorCriticSpec) -> ActorCriticSpec:
@@ -98,7 +147,7 @@ def _resolve_boxes(spec: ActorCriticSpec) -> ActorCriticSpec:
     return spec
 
 
-def _resolve_tiles(spec: ActorCriticSpec, spread: Any, most_tilings: int) -> ActorCriticSpec:
+def _resolve_tiles(spec: ActorCriticSpec, seen: Seen | None, most_tilings: int) -> ActorCriticSpec:
     space, given = spec.task.inputs, spec.features
     size = space.size
     joint = size <= 4 or (given.tiles is not None and math.prod(given.tiles) <= LARGEST_JOINT_GRID)
@@ -120,11 +169,13 @@ def _resolve_tiles(spec: ActorCriticSpec, spread: Any, most_tilings: int) -> Act
 
     across = {1: 32, 2: 12, 3: 10}.get(max(map(len, groups)), 8)
     tiles = [min(across, count) for count in space.levels] or [across] * size
-    if spread is not None and not joint and not space.levels:
+    if seen and not joint and not space.levels:
         # Declared bounds can be far wider than what occurs, so fit the tiles to the latter.
         span = np.subtract(given.high, given.low)
         tiles = (
-            np.clip(1.25 * span / np.maximum(spread, span / 100), across, 32).astype(int).tolist()
+            np.clip(1.25 * span / np.maximum(seen.deviation, span / 100), across, 32)
+            .astype(int)
+            .tolist()
         )
     spec = spec.defaulting({"features.tiles": tiles})
     tiling = Tiling(spec.features.tiles, tilings, groups, bank_size=1)

@@ -1,73 +1,201 @@
-"""Defaults that follow from the task: its spaces, the scale of its rewards, and the decoder."""
+"""Defaults that follow from the task: its spaces, and the scale of its inputs and rewards."""
 
 import logging
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from cognimat.errors import InputError
-from cognimat.spec.actor_critic.schema import MAX_UNITS, ActorCriticSpec
+from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.schema import UNBOUNDED, Space
 
 log = logging.getLogger(__name__)
 
+STEPS = 500_000
+#: A logged value this many spreads from its column's centre is an outlier.
+OUTLIER_SPREADS = 4
 
-def resolve_task(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Any]:
-    """Fill in the spaces and the scale of rewards. Also returns how far each input spreads."""
-    task, spread = spec.task, None
-    found: dict[str, Any] = {
-        "task.reward_scale": 1.0,
-        "critic.offset": 0.0,
+
+@dataclass(frozen=True)
+class Seen:
+    """Where each input lay, in the log or under a random policy."""
+
+    centre: Any
+    deviation: Any
+
+
+def resolve_task(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen | None]:
+    task = spec.task
+    if task.source is None and task.inputs is None:
+        raise InputError(
+            "give `gym`, `pettingzoo` or `csv`, or declare `inputs` and any `actions`", key="task"
+        )
+    if not task.csv and (task.reward or (task.inputs and task.inputs.columns)):
+        raise InputError("only a log has columns; give `csv`, or leave them out", key="task")
+    spec = _resolve_discounts(spec)
+    needs, seen = len(spec.needs), None
+    plain = {"task.reward_scale": 1.0, "task.reward_level": 0.0, "critic.offset": 0.0}
+    plain |= {
+        "task.steps": STEPS,
+        "task.mask": False,
         "score.step_cap": 1000,
         "score.per_step": False,
     }
-    if task.gym is None and None in (task.inputs, task.actions):
-        raise InputError('give `gym = "an id"`, or declare `inputs` and `actions`', key="task")
-    if task.gym and (None in (task.inputs, task.actions) or found.keys() - spec.keys()):
-        from cognimat.tasks import environment
-
-        with environment.opened(task, spec.file) as env, environment.guarded(task):
-            for key, space in (("inputs", env.observation_space), ("actions", env.action_space)):
-                described = environment.describe(space, actions=key == "actions")
-                if getattr(task, key) is None:
-                    spec = spec.changed({f"task.{key}": described})
-                elif getattr(task, key).bounds != Space(**described).bounds:
-                    raise InputError(
-                        f"{task.gym} has {space}; leave this key out", key=f"task.{key}"
-                    )
-            _check_actions(spec.task.actions)
-            seen = environment.probe(env)
-            limit = env.spec and env.spec.max_episode_steps
-        spread = seen.observations.std(axis=0)
-        found |= _reward_defaults(seen.rewards, spec.critic.gamma, seen.longest_episode)
-        found["score.step_cap"] = limit or (10_000 if seen.ends else 1000)
-        found["score.per_step"] = not (seen.ends or limit)
-    return spec.defaulting(found), spread
+    if needs:
+        plain |= {"values.reward_scale": 1.0, "values.reward_level": 0.0, "values.offset": 0.0}
+    unknown = plain.keys() - spec.keys() or task.inputs is None or spec.features.encoder is None
+    if task.csv and (unknown or not task.inputs.low):
+        spec, seen = _measure_log(spec)
+    elif task.source and not task.csv and (unknown or task.actions is None):
+        spec, seen = _measure_environment(spec)
+    spec = spread_lists(spec.defaulting(plain), "reward_scale", "reward_level", "offset")
+    _check_actions(spec.task.actions)
+    return spec, seen
 
 
-def _reward_defaults(rewards: Any, gamma: float, longest_episode: int) -> dict[str, float]:
-    """A unit that makes a typical reward about 1, a rare one up to 16, and a return about 100."""
-    if not rewards.any():
+def spread_lists(spec: ActorCriticSpec, *keys: str) -> ActorCriticSpec:
+    """Give these lists of the value system an entry for each of its rewards."""
+    given, count = spec.keys(), len(spec.needs)
+    for key in (f"values.{key}" for key in keys if count):
+        if len(given[key]) not in (1, count):
+            raise InputError(f"give one number, or one for each of the {count} rewards", key=key)
+        spec = spec.changed({key: given[key] * (count // len(given[key]))})
+    return spec
+
+
+def _resolve_discounts(spec: ActorCriticSpec) -> ActorCriticSpec:
+    gamma = 0.9 if spec.task.csv else 0.99
+    for name in ("critic", "values")[: 1 + bool(spec.values)]:
+        director = getattr(spec, name).director
+        averaged = director == "average-reward"
+        spec = spec.defaulting({f"{name}.gamma": 1.0 if averaged else gamma})
+        if director != "td":
+            spec = spec.defaulting({f"{name}.lag": 1024 if averaged else 64})
+        section = getattr(spec, name)
+        if director == "td" and section.lag:
+            raise InputError('the "td" director has none; leave it out', key=f"{name}.lag")
+        if averaged and np.min(section.gamma) != 1:
+            raise InputError("is 1 under this director; leave it out", key=f"{name}.gamma")
+        if spec.task.csv and np.max(section.gamma) == 1:
+            raise InputError("a log needs a discount below 1, such as 0.9", key=f"{name}.gamma")
+        gamma = gamma if averaged else section.gamma
+    return spread_lists(spec, "gamma")
+
+
+def _by_critic(spec: ActorCriticSpec, columns: dict[str, list[float]]) -> dict[str, Any]:
+    """Lists that start with the critic's entry, as keys of [task], [critic] and [values]."""
+    keys: dict[str, Any] = {}
+    for key, (own, *others) in columns.items():
+        keys[f"critic.{key}" if key == "offset" else f"task.{key}"] = own
+        keys |= {f"values.{key}": others} if spec.values else {}
+    return keys
+
+
+def _gammas(spec: ActorCriticSpec) -> list[float]:
+    return [spec.critic.gamma, *(spec.values.gamma if spec.values else ())]
+
+
+def _measure_environment(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
+    from cognimat.tasks import environment
+    from cognimat.tasks.team import OneMember
+
+    task = spec.task
+    with environment.opened(task, spec.file) as made, environment.guarded(task):
+        env = OneMember(made) if task.pettingzoo else made
+        if task.pettingzoo:
+            spec = spec.changed({"task.members": list(map(str, made.possible_agents))})
+        for key, space in (("inputs", env.observation_space), ("actions", env.action_space)):
+            described = environment.describe(space, actions=key == "actions")
+            if getattr(task, key) is None:
+                spec = spec.changed({f"task.{key}": described})
+            elif getattr(task, key).bounds != Space(**described).bounds:
+                raise InputError(f"the task has {space}; leave this key out", key=f"task.{key}")
+        _check_actions(spec.task.actions)
+        met = environment.probe(env, spec.needs, masks=task.mask is not False)
+        limit = env.spec and env.spec.max_episode_steps
+
+    sections = [spec.critic, *[spec.channels for _ in spec.needs]]
+    scales, offsets = [], []
+    for rewards, gamma, section in zip(met.rewards.T, _gammas(spec), sections, strict=True):
+        averaged = section.director == "average-reward"  # type: ignore[attr-defined]
+        horizon = 1 / (1 - gamma) if gamma < 1 else 100 if averaged else met.longest_episode
+        scales.append(_reward_scale(rewards, horizon))
+        # A critic that starts too low praises whatever the actor happens to try first.
+        hope = max(0.0, rewards.mean()) * min(horizon, 1.5 * met.longest_episode)
+        offsets.append(0.0 if averaged else _short(round(hope / scales[-1]) * scales[-1]))
+    if not met.rewards.any(axis=0).all() and task.reward_scale is None:
         log.warning(
             "A random policy met no reward, so rewards are taken to be about 1 in size. "
             "If they are not, set task.reward_scale."
         )
-        return {"task.reward_scale": 1 / 16}
-    horizon = 1 / (1 - gamma) if gamma < 1 else longest_episode
+    found = _by_critic(spec, {"reward_scale": scales, "offset": offsets})
+    found["score.step_cap"] = limit or (10_000 if met.ends else 1000)
+    found |= {"score.per_step": not (met.ends or limit), "task.mask": met.masked}
+    return spec.defaulting(found), Seen(met.observations.mean(axis=0), met.observations.std(axis=0))
+
+
+def _reward_scale(rewards: Any, horizon: float) -> float:
+    """A unit that makes a typical reward about 1, a rare one up to 16, and a return about 100."""
+    if not rewards.any():
+        return 1 / 16
     size = np.abs(rewards)
-    scale = max(size.mean() * max(1, horizon / 100), size.max() / 16)
-    # A critic that starts too low praises whatever the actor happens to try first.
-    hope = max(0.0, rewards.mean()) * min(horizon, 1.5 * longest_episode)
-    return {"task.reward_scale": float(f"{scale:.6g}"), "critic.offset": _whole(hope, scale)}
+    # A trained policy may keep up what a random one manages only in its best stretch.
+    best = np.convolve(rewards, np.full(16, 1 / 16), "valid").max()
+    for_returns = max(size.mean(), best / 2) * max(1, horizon / 100)
+    return _short(max(min(for_returns, 8 * np.median(size[size > 0])), size.max() / 16))
 
 
-def _whole(value: float, unit: float) -> float:
-    return float(f"{round(value / unit) * unit:.6g}")
+def _measure_log(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
+    """From the rows that are for learning only, so that nothing of the last quarter leaks."""
+    from cognimat.tasks.log import read_log
+
+    if spec.task.actions or spec.task.options:
+        raise InputError("a log takes no `actions` and no `options`; leave them out", key="task")
+    logged = read_log(spec.task, spec.file, spec.needs)
+    inputs, rewards = logged.inputs[: logged.split], logged.rewards[: logged.split]
+    (centre, deviation), (level, size) = _typical(inputs), _typical(rewards)
+    reach = 2 * OUTLIER_SPREADS * deviation
+    if logged.gaps:
+        log.warning("The log has %s gaps; each holds its column's last value.", f"{logged.gaps:,}")
+    if wild := int((np.abs(logged.rewards - level) > 8 * OUTLIER_SPREADS * size).sum()):
+        log.warning(
+            "%d of the values to predict are far outliers. If they are faults, empty them.", wild
+        )
+
+    horizons = 1 / (1 - np.array(_gammas(spec)))
+    scales = np.maximum(size * horizons / 16, np.abs(rewards - level).max(axis=0) / 128)
+    found = _by_critic(
+        spec, {"reward_scale": [*map(_short, scales)], "reward_level": level.tolist()}
+    )
+    found["task.steps"] = max(STEPS, logged.split)
+    low = np.maximum(inputs.min(axis=0), centre - reach)
+    bounds = {
+        "low": low,
+        "high": np.minimum(inputs.max(axis=0), centre + reach).clip(low + deviation / 8),
+    }
+    spec = spec.changed({f"task.inputs.{end}": values.tolist() for end, values in bounds.items()})
+    return spec.defaulting(found), Seen(centre, deviation)
 
 
-def _check_actions(space: Space) -> None:
-    if len(space.discrete or ()) > 1 or space.discrete == [1]:
+def _typical(columns: Any) -> tuple[Any, Any]:
+    """Means and standard deviations that a few outliers cannot move far."""
+    low, high = np.quantile(columns, [0.02, 0.98], axis=0)
+    tamed = np.where(high > low, columns.clip(low, high), columns)
+    constant = np.ptp(tamed, axis=0) == 0
+    return tamed.mean(axis=0), np.where(
+        constant, np.abs(tamed[0]) + (tamed[0] == 0), tamed.std(axis=0)
+    )
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.6g}")
+
+
+def _check_actions(space: Space | None) -> None:
+    if space is None:
+        return
+    if len(space.discrete or ()) > 1 or space.discrete == [1] or space.columns:
         raise InputError("`discrete` must be one number, of at least 2", key="task.actions")
     for d, (low, high) in enumerate(zip(*space.bounds, strict=True)):
         if not -UNBOUNDED < low <= high < UNBOUNDED:
@@ -75,27 +203,3 @@ def _check_actions(space: Space) -> None:
                 f"action {d} runs from {low:g} to {high:g}; give it finite bounds",
                 key="task.actions",
             )
-
-
-def resolve_actor(spec: ActorCriticSpec) -> ActorCriticSpec:
-    space = spec.task.actions
-    _check_actions(space)
-    spec = spec.defaulting({"actor.decoder": "code" if space.discrete else "sum"})
-    gaps = space.levels[0] - 1 if space.levels else 0
-    if spec.actor.decoder == "code":
-        if not space.discrete:
-            raise InputError('"code" needs discrete actions; use "sum"', key="actor.decoder")
-        allowed: Sequence[int] = [gaps.bit_length()]
-    else:
-        allowed = [n for n in range(1, MAX_UNITS + 1) if gaps % n == 0]
-    spec = spec.defaulting({"actor.units": allowed[-1] if gaps else 1})
-    if spec.actor.units not in allowed:
-        choices = " or ".join(map(str, allowed))
-        raise InputError(f"cannot be decoded into these actions; use {choices}", key="actor.units")
-    if spec.actor.units * space.size > MAX_UNITS:
-        raise InputError(
-            f"these actions take {spec.actor.units * space.size} units, and the limit is "
-            f"{MAX_UNITS}; use fewer units or fewer actions",
-            key="actor.units",
-        )
-    return spec

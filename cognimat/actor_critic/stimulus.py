@@ -14,20 +14,24 @@ def stimulus(layout: Layout, seed: int, length: int) -> Iterator[Stretch]:
     """By turns: the spec's settings, random ones, and then those with one switch or both off."""
     random, port = np.random.default_rng(seed), layout.sample
     initial = layout.state.initial()
-    rates = [a for a in layout.state if a.setting and not a.name.startswith("features.")]
+    rates = [a for a in layout.state if a.setting and "features." not in a.name]
+
+    def named(*endings: str) -> list[slice]:
+        return [port.span(f.name) for f in port if f.name.rpartition(".")[2] in endings]
+
     for number in itertools.count():
-        samples = np.stack([random_codes(random, f.format, length) for f, _ in port.columns], 1)
-        for flag in ("first", "terminated", "truncated"):
-            samples[:, port.span(flag)] = random.random((length, 1)) < 0.02
+        columns = [random_codes(random, field.format, (length, field.size)) for field in port]
+        samples = np.concatenate(columns, axis=1)
+        for span in named("first", "terminated", "truncated", "absent"):
+            samples[:, span] = random.random((length, 1)) < 0.02
         # Staying in one state reads and writes the same weights in consecutive steps.
         moves = np.maximum.accumulate(np.arange(length) * (random.random(length) < 0.4))
-        seen = port.span("observation")
-        samples[:, seen] = samples[moves, seen]
+        for span in named("observation"):
+            samples[:, span] = samples[moves, span]
 
         settings = {array.name: initial[array.name] for array in rates}
-        if number % 4:
-            for array in rates:
-                settings[array.name] = random_codes(random, array.format, array.shape)
-            settings["learn"] = np.array(number % 4 != 3)
-            settings["explore"] = np.array(number % 8 not in (2, 7))
+        switches = {"learn": number % 4 != 3, "explore": number % 8 not in (2, 7)}
+        for array in rates if number % 4 else ():
+            anything = random_codes(random, array.format, array.shape)
+            settings[array.name] = np.array(switches.get(array.name.rpartition(".")[2], anything))
         yield Stretch(samples, settings)

@@ -77,9 +77,10 @@ def _learn(spec: Spec, fixed: bool, seed: int) -> tuple[float | None, list[Any]]
         for _ in run.advance(session, kind.steps(spec)):
             pass
     try:
-        return kind.score(spec, check_finite(model.read()), fixed=fixed), run.curve
+        score = kind.score(spec, check_finite(model.read()), fixed=fixed)
     except CheckFailed:
         return None, run.curve
+    return score, run.curve
 
 
 def paired_interval(these: Sequence[float], those: Sequence[float]) -> tuple[float, float]:

@@ -14,6 +14,7 @@ CURVE_POINTS = 100
 #: From here on, compiling the spec's sizes into the model saves more time than it takes.
 SPECIALISE_FROM = 5_000_000
 _PAUSE_SECONDS = 0.2
+_DIVERGED = 1e30  # in codes
 
 
 @dataclass
@@ -23,7 +24,7 @@ class Run:
     steps: int = 0
     seconds: float = 0.0  #: In the loop itself.
     #: Rows of: the step, and since the last row the episodes, their mean return, reward per step.
-    curve: list[tuple[int, int, float | None, float]] = field(default_factory=list)
+    curve: list[tuple[int, int, float | None, float | None]] = field(default_factory=list)
 
     def advance(self, session: Session, steps: int, points: int = CURVE_POINTS) -> Iterator[int]:
         """Pauses a few times a second, to yield how many steps it took since the last pause."""
@@ -39,14 +40,16 @@ class Run:
                 yield count
             episodes, returns, rewards = totals.tolist()
             mean = returns / episodes if episodes else None
-            self.curve.append((end, int(episodes), mean, rewards / length))
+            self.curve.append(
+                (end, int(episodes), mean, rewards / length if np.isfinite(rewards) else None)
+            )
 
 
 def check_finite(state: State) -> State:
     """Fixed point saturates, but the float model can diverge."""
     for name, array in state.items():
-        if not np.isfinite(array).all():
+        if array.dtype.kind == "f" and not (np.abs(array) < _DIVERGED).all():
             raise CheckFailed(
-                f"the float model diverged: {name} is not finite; lower the step sizes"
+                f"the float model diverged: {name} grew without bound; lower the step sizes"
             )
     return state

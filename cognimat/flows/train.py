@@ -60,7 +60,7 @@ def train(
 
     with progress.bar("Scoring"):
         score = kind.score(spec, saved.state, fixed=saved.fixed)
-    advice = kind.advice(kind.layout(spec).state, saved.state)
+    advice = kind.advice(saved.state)
     for line in advice:
         log.warning(line)
     counters = [a.name for a in kind.layout(spec).state if a.counts]
@@ -75,6 +75,7 @@ def train(
         "checkpoint": str(trainer.path),
         "counters": {name: int(saved.state[name]) for name in counters},
         "advice": advice,
+        **kind.task_facts(spec),
         "curve": run.curve,
     }
 

@@ -28,7 +28,9 @@ def write_report(path: Path, spec: Spec, stages: dict[str, Any]) -> None:
         spec=spec,
         keys={key: json.dumps(value, default=str) for key, value in spec.keys().items()},
         facts=kind.facts(spec),
-        chart=learning_curves(stages["compare"]["curves"]),
+        chart=learning_curves(
+            stages["compare"]["curves"], stages["train"].get("curve_of", "reward per step")
+        ),
         versions={name: metadata.version(name) for name in ("cognimat", "amaranth", "gymnasium")},
         **stages,
     )

@@ -17,13 +17,14 @@ class Decoding:
     """Each of `outputs` actions has `units` adjacent bits of the command word.
 
     A *code* reads them as a binary number, and folds one that reaches `levels` back to the start.
-    A *sum* counts them.
+    A *sum* counts them. If `masked`, a level that is not allowed gives way to the next that is.
     """
 
     outputs: int
     units: int
     code: bool
     levels: int
+    masked: bool = False
 
     @property
     def total_units(self) -> int:

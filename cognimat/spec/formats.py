@@ -27,7 +27,7 @@ class Format:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        match = re.fullmatch(r"(U?)Q(\d{1,3})\.(\d{1,3})", text.strip().upper())
+        match = re.fullmatch(r"(U?)Q(-?\d{1,3})\.(\d{1,3})", text.strip().upper())
         if not match:
             raise InputError(f"{text!r} is not a number format; write one like Q4.12 or UQ0.16")
         return cls(int(match[2]), int(match[3]), signed=not match[1])

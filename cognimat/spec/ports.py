@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,10 +28,13 @@ class Field:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def lsb(self) -> NDArray[np.float64]:
         """What one code is worth, for each element."""
         return np.broadcast_to(np.asarray(self.unit, float) * self.format.step, self.shape)
+
+    def under(self, prefix: str) -> Self:
+        return replace(self, name=prefix + self.name)
 
     def label(self, element: int) -> str:
         """The name of one element, such as ``critic.weight[3, 17]``."""

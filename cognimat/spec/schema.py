@@ -25,7 +25,8 @@ from pydantic import (
 from cognimat.errors import InputError, suggest
 from cognimat.spec.formats import Format, Rounding
 
-MAX_INPUTS = 64
+MAX_INPUTS = 4096
+MAX_MEMBERS = 32
 MAX_FORMAT_BITS = 48
 UNBOUNDED = 1e30  #: Some environments mark a missing bound with the largest float32.
 
@@ -35,9 +36,9 @@ def derived(**limits: Any) -> Any:
     return Field(default=None, **limits)
 
 
-def _format(text: object) -> Format:
+def _format(text: object, *, fine: bool = False) -> Format:
     form = Format.parse(str(text))
-    if not 2 <= form.width <= MAX_FORMAT_BITS or form.integer < form.signed:
+    if not 2 <= form.width <= MAX_FORMAT_BITS or (form.integer < form.signed and not fine):
         raise ValueError(
             f"{form} is unusable; give 2 to {MAX_FORMAT_BITS} bits, with the sign counted "
             "among the integer bits"
@@ -48,6 +49,14 @@ def _format(text: object) -> Format:
 AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 FormatKey = Annotated[Format, PlainValidator(_format), PlainSerializer(str)]
+#: For very small numbers: as in ``ap_fixed``, its integer bits may be negative.
+FineFormatKey = Annotated[
+    Format, PlainValidator(lambda text: _format(text, fine=True)), PlainSerializer(str)
+]
+Names = Annotated[
+    list[Annotated[str, Field(min_length=1)]], OneOrMore, Field(min_length=1, max_length=MAX_INPUTS)
+]
+Reals = Annotated[list[float], OneOrMore, Field(min_length=1, max_length=MAX_INPUTS)]
 RoundingKey = Annotated[Rounding, AnyCase]
 Bound = Annotated[float, Field(allow_inf_nan=True)]
 Bounds = Annotated[list[Bound], OneOrMore, Field(min_length=1, max_length=MAX_INPUTS)]
@@ -82,13 +91,27 @@ class Space(Section):
     low: Bounds | None = None
     high: Bounds | None = None
     shape: list[Annotated[int, Field(ge=1)]] | None = None  #: Where it is not a flat vector.
+    columns: Names | None = None  #: Of a log.
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, data: Any) -> Any:
+        """A list names columns, and one bound serves all the elements of a `shape`."""
+        if isinstance(data, list | str):
+            return {"columns": data}
+        shape = data.get("shape") if isinstance(data, dict) else None
+        if isinstance(shape, list) and all(isinstance(n, int) for n in shape):
+            size = min(math.prod(shape), MAX_INPUTS + 1)
+            bounds = (key for key in ("low", "high") if isinstance(data.get(key), int | float))
+            return data | {key: [data[key]] * size for key in bounds}
+        return data
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        if (
-            sum(form is not None for form in (self.discrete, self.binary, self.low or self.high))
-            != 1
-        ):
+        forms = sum(
+            form is not None for form in (self.discrete, self.binary, self.low or self.high)
+        )
+        if forms != 1 and not (self.columns and not forms):
             raise ValueError("give exactly one of `discrete`, `binary`, or `low` with `high`")
         if len(self.low or ()) != len(self.high or ()):
             raise ValueError("`low` and `high` need the same number of entries")
@@ -100,7 +123,7 @@ class Space(Section):
 
     @property
     def size(self) -> int:
-        return self.binary or len(self.discrete or self.low or ())
+        return self.binary or len(self.discrete or self.low or self.columns or ())
 
     @property
     def levels(self) -> list[int]:
@@ -117,11 +140,28 @@ class Space(Section):
 
 class Task(Section):
     gym: str | None = Field(default=None, min_length=1)
-    options: dict[str, Any] = Field(default_factory=dict)  #: Passed to ``gymnasium.make``.
-    steps: int = Field(default=500_000, ge=1, le=1 << 60)
+    pettingzoo: str | None = Field(default=None, min_length=1)
+    csv: str | None = Field(default=None, min_length=1)
+    reward: str | None = Field(default=None, min_length=1)  #: A column of the log.
+    options: dict[str, Any] = Field(default_factory=dict)  #: For making the environment.
+    steps: int = derived(ge=1, le=1 << 60)
     inputs: Space = derived()
     actions: Space = derived()
     reward_scale: float = derived(ge=1e-100, le=1e100)
+    reward_level: float = derived()
+    mask: bool = derived()
+    members: Annotated[Names, Field(max_length=MAX_MEMBERS)] | None = None
+
+    @property
+    def source(self) -> str | None:
+        """Which key names something to learn from."""
+        return next((key for key in ("gym", "pettingzoo", "csv") if getattr(self, key)), None)
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(bool(name) for name in (self.gym, self.pettingzoo, self.csv)) > 1:
+            raise ValueError("give only one of `gym`, `pettingzoo` and `csv`")
+        return self
 
 
 class Score(Section):

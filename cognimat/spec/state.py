@@ -1,9 +1,10 @@
 """The state table: the name, shape, format and bus address of everything that a cog keeps."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from cognimat.errors import InputError
 from cognimat.spec.formats import WORD, Format
 from cognimat.spec.ports import Field, Port
+
+T = TypeVar("T")
 
 #: Codes by name, in logical order. The float model keeps the same scale but does not round.
 State = dict[str, NDArray[Any]]
@@ -81,9 +84,9 @@ def setting(name: str, form: Format, value: ArrayLike, **scaling: Any) -> Array:
     return replace(array, initial=(np.asarray(value) - np.asarray(array.origin)) / array.lsb)
 
 
-def generator(name: str, seed: int, streams: int = 1) -> Array:
+def generator(name: str, seed: int, streams: int = 1, path: str = "") -> Array:
     """The state of `streams` xoroshiro128+ generators, hashed from the seed and their path."""
-    digest = hashlib.shake_128(f"{seed}/{name}".encode()).digest(16 * streams)
+    digest = hashlib.shake_128(f"{seed}/{path}{name}".encode()).digest(16 * streams)
     words = np.frombuffer(digest, "<u8").reshape(streams, 2) | np.uint64(1)  # never all zero
     return Array(name, WORD, (streams, 2), exact=True, initial=words)
 
@@ -109,6 +112,18 @@ class StateTable:
     def __getitem__(self, name: str) -> Array:
         return self.arrays[name]
 
+    def under(self, prefix: str) -> list[Array]:
+        """The arrays, named for the table of a cog that this one is nested in."""
+        return [array.under(prefix) for array in self]
+
+    def within(self, prefix: str) -> "StateTable":
+        """The reverse: a nested cog's arrays by their own names, at their addresses in this table."""
+        view = copy(self)
+        view.arrays = {
+            name: replace(a, name=name) for name, a in within(self.arrays, prefix).items()
+        }
+        return view
+
     def initial(self, *, fixed: bool = True) -> State:
         return {array.name: array.codes(array.initial, fixed=fixed) for array in self}
 
@@ -131,6 +146,10 @@ class Layout:
         parts = (*self.sample, *self.result, *self.state)
         text = repr([(part.name, str(part.format), part.shape) for part in parts]) + self.wiring
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:4], "little")
+
+
+def within(named: Mapping[str, T], prefix: str) -> dict[str, T]:
+    return {n.removeprefix(prefix): item for n, item in named.items() if n.startswith(prefix)}
 
 
 def state_sha256(state: State) -> str:

@@ -1,11 +1,12 @@
-"""Gymnasium environments: making one, reading its spaces, and measuring it."""
+"""Environments: making one, reading its spaces, and measuring it."""
 
 import math
 import sys
 import traceback
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,14 @@ import numpy as np
 from gymnasium import spaces
 
 from cognimat.errors import CognimatError, InputError
-from cognimat.spec.schema import MAX_INPUTS, Score, Task
+from cognimat.spec.schema import MAX_INPUTS, Task
+from cognimat.tasks.samples import OWN_REWARD, action_mask, channel_reward
 
 Env = gymnasium.Env[Any, Any]
 
 _PROBE_STEPS = 4_000
 _PROBE_STEPS_UNTIL_REWARDED = 200_000
 _PROBED_REWARDS = 10
-#: Scoring starts its episodes from here, whatever the learner's seed, so that scores are paired.
-_SCORE_SEED = 1_000_000
 
 
 @contextmanager
@@ -37,27 +37,44 @@ def guarded(task: Task) -> Iterator[None]:
         ours = isinstance(error, gymnasium.error.Error | ImportError)
         where = "" if ours else f" ({Path(frame.filename).name}, line {frame.lineno})"
         raise InputError(
-            f"{task.gym} raised {type(error).__name__}{where}: {error}; check the id, "
-            "task.options and the environment's code",
-            key="task.gym",
+            f"{task.gym or task.pettingzoo} raised {type(error).__name__}{where}: {error}; check "
+            "the id, task.options and the environment's code",
+            key=f"task.{task.source}",
         ) from error
 
 
 @contextmanager
-def opened(task: Task, spec_file: Path | None) -> Iterator[Env]:
-    """The task's environment. The module of a ``module:id`` is sought beside the spec first."""
-    if task.gym is None:
-        raise InputError('this needs a task to run; name one, like "CartPole-v1"', key="task.gym")
-    beside = [str(spec_file.absolute().parent)] if spec_file and ":" in task.gym else []
+def opened(task: Task, spec_file: Path | None) -> Iterator[Any]:
+    """The task's environment. A module that it names is sought beside the spec first."""
+    names_module = task.pettingzoo or ":" in (task.gym or "")
+    beside = [str(spec_file.absolute().parent)] if spec_file and names_module else []
     sys.path[:0] = beside
     try:
         with guarded(task):
-            env = gymnasium.make(task.gym, disable_env_checker=True, **task.options)
+            if task.pettingzoo:
+                env = _make_team(task.pettingzoo, task.options)
+            else:
+                env = gymnasium.make(task.gym or "", disable_env_checker=True, **task.options)
     finally:
         for folder in beside:
             sys.path.remove(folder)
-    with env:
+    with closing(env):
         yield env
+
+
+def _make_team(name: str, options: dict[str, Any]) -> Any:
+    """A spec is data, so it can call only a ParallelEnv class or a module's `parallel_env`."""
+    from pettingzoo import ParallelEnv
+
+    module, _, member = name.partition(":")
+    make = getattr(import_module(module), member or "parallel_env", None)
+    is_class = isinstance(make, type) and issubclass(make, ParallelEnv)
+    if not (make and (is_class or member in ("", "parallel_env"))):
+        raise InputError(
+            'give "module" with a `parallel_env` function, or "module:Class" of a ParallelEnv',
+            key="task.pettingzoo",
+        )
+    return make(**options)
 
 
 def describe(space: gymnasium.Space[Any], *, actions: bool) -> dict[str, Any]:
@@ -94,30 +111,42 @@ def describe(space: gymnasium.Space[Any], *, actions: bool) -> dict[str, Any]:
     )
 
 
+def random_action(space: Any, info: Any, masks: bool) -> Any:
+    if masks and isinstance(space, spaces.Discrete) and "action_mask" in (info or ()):
+        allowed = action_mask(info, int(space.n))
+        return space.sample(allowed.astype(np.int8)) if allowed.any() else space.sample()
+    return space.sample()
+
+
 @dataclass(frozen=True)
 class Probe:
     """What a random policy meets."""
 
     observations: Any
-    rewards: Any
+    rewards: Any  #: The task's own, and then each channel's.
     longest_episode: int
     ends: bool
+    masked: bool
 
 
-def probe(env: Env) -> Probe:
+def probe(env: Env, channels: Sequence[str], *, masks: bool) -> Probe:
     """Play at random, for longer where rewards are rare. No seed of a spec affects it."""
     observations, rewards = [], []
     length = longest = ends = rewarded = 0
     env.action_space.seed(0)
-    env.reset(seed=0)
+    _, info = env.reset(seed=0)
+    masks = masks and isinstance(env.action_space, spaces.Discrete) and "action_mask" in info
     for step in range(_PROBE_STEPS_UNTIL_REWARDED):
-        observation, reward, terminated, truncated, _ = env.step(env.action_space.sample())
-        rewards.append(float(reward))
+        action = random_action(env.action_space, info, masks)
+        observation, reward, terminated, truncated, info = env.step(action)
+        rewards.append(
+            [channel_reward(n, OWN_REWARD, reward, info) for n in (OWN_REWARD, *channels)]
+        )
         rewarded += reward != 0
         length += 1
         longest = max(longest, length)
         if terminated or truncated:
-            env.reset()
+            _, info = env.reset()
             length, ends = 0, ends + 1
         if step < _PROBE_STEPS:
             observations.append(np.array(observation, float).ravel())
@@ -125,21 +154,5 @@ def probe(env: Env) -> Probe:
             break
     for name, values in (("a reward", rewards), ("an observation", observations)):
         if not np.isfinite(values).all():
-            raise InputError(
-                f"gave {name} that is not finite; mend the environment", key="task.gym"
-            )
-    return Probe(np.array(observations), np.array(rewards), longest, ends > 0)
-
-
-def score(env: Env, policy: Callable[[Any], Any], rule: Score) -> float:
-    """The mean return of the episodes, or for a continuing task the reward per step."""
-    total, steps = 0.0, 0
-    for episode in range(rule.episodes):
-        observation, _ = env.reset(seed=_SCORE_SEED + episode)
-        for _ in range(rule.step_cap):
-            observation, reward, terminated, truncated, _ = env.step(policy(observation))
-            total += float(reward)
-            steps += 1
-            if terminated or truncated:
-                break
-    return total / (steps if rule.per_step else rule.episodes)
+            raise InputError(f"gave {name} that is not finite; mend the environment", key="task")
+    return Probe(np.array(observations), np.array(rewards), longest, ends > 0, masks)

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +12,19 @@ from cognimat.golden.generator import draw
 from cognimat.golden.jit import Numbers, bound, c_function, call, entry, inline, rarely
 from cognimat.golden.ports import Converter
 from cognimat.golden.specialise import assume
-from cognimat.spec.schema import Task
 from cognimat.spec.state import generator
-from cognimat.tasks.environment import Env, guarded
-from cognimat.tasks.samples import FIRST, REWARD, TERMINATED, TRUNCATED, SampleView
+from cognimat.tasks.environment import guarded
+from cognimat.tasks.samples import FIRST, REWARD, TERMINATED, TRUNCATED
 from cognimat.tasks.twins import RESET_DRAWS, STATE_SIZE, Twin
+from cognimat.tasks.worlds import World
 
 log = logging.getLogger(__name__)
 
 #: An episode with more steps than this is not kept for replay, so memory stays bounded.
-MAX_REPLAY = 200_000
+MAX_REPLAY = 1_000_000
 
 # The entries of a session's tally.
-_EPISODES, _RETURNS, _REWARDS, _RETURN_SO_FAR, _AGE = range(5)
+_EPISODES, _RETURNS, REWARDS, _RETURN_SO_FAR, _AGE = range(5)
 
 
 class Outcome(NamedTuple):
@@ -106,7 +106,7 @@ def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> t
         count += 1
 
         tally[_AGE] += 1
-        tally[_REWARDS] += sample[REWARD]
+        tally[REWARDS] += sample[REWARD]
         tally[_RETURN_SO_FAR] += sample[REWARD]
         if rarely(terminated or truncated):
             tally[_EPISODES] += 1
@@ -128,7 +128,8 @@ class TwinSession(Session):
             np.zeros(RESET_DRAWS),
             self._tally,
         )
-        self._loop = bound(_close_loop, cog.wiring, self._plant, 0, cog.wiring.sample.codes[None])
+        arguments = cog.wiring, self._plant, 0, cog.wiring.sample.codes[None]
+        self._loop = bound(_close_loop, *arguments, vectorised=cog.vectorised)
 
     def _advance(self, steps: int, recording: Numbers) -> int:
         status, count = self._loop(self.cog.wiring, self._plant, steps, recording)
@@ -145,36 +146,31 @@ class TwinSession(Session):
             getattr(self._plant, name)[...] = array
 
 
-class GymSession(Session):
+class WorldSession(Session):
     """Each episode has a seed of its own, so that its actions so far are enough to rebuild it."""
 
-    def __init__(self, cog: Backend, env: Env, task: Task, seed: int) -> None:
-        super().__init__(cog)
-        self._env, self._task, self._seed = env, task, seed
-        self._view = view = SampleView(cog, task)
-        self._observation, self._result, self._action = view.observation, view.result, view.action
-        self._react = cog.react
+    def __init__(self, world: World, seed: int) -> None:
+        super().__init__(world.cog)
+        self._world, self._seed, self._react = world, seed, world.cog.react
+        self._sample, self._result = world.cog.wiring.sample.reals, world.cog.wiring.result.reals
         self._episode = 0
         self._results: list[bytes] = []  # of this episode: the last is still to be acted on
 
-    def _reset(self) -> Any:
+    def _reset(self) -> None:
         digest = hashlib.sha256(f"{self._seed}/episode/{self._episode}".encode()).digest()
-        return self._env.reset(seed=int.from_bytes(digest[:4]) >> 1)[0]
+        self._world.reset(int.from_bytes(digest[:4]) >> 1)
 
     def _advance(self, steps: int, recording: Numbers) -> int:
-        fill, results, step, count = self._view.fill, self._results, self._env.step, 0
+        results, step, count = self._results, self._world.step, 0
         episodes, returns, rewards, so_far, age = self._tally.tolist()
-        with guarded(self._task):
+        with guarded(self._world.task):
             while steps:
                 if age:
-                    observation, reward, terminated, truncated, _ = step(self._action())
-                    steps -= 1
+                    (reward, ended), steps = step(), steps - 1
                 else:
-                    self._episode += 1
+                    self._episode, reward, ended = self._episode + 1, 0.0, False
                     results.clear()
-                    observation, reward, terminated, truncated = self._reset(), 0, False, False
-                reward = float(reward)
-                fill(observation, reward, not age, terminated, truncated, 0)
+                    self._reset()
                 if (status := self._react()) != DONE:
                     raise self.cog.fail(status)
                 if count < len(recording):
@@ -182,16 +178,17 @@ class GymSession(Session):
                 if age < MAX_REPLAY:
                     results.append(self._result.tobytes())
                 count, age, rewards, so_far = count + 1, age + 1, rewards + reward, so_far + reward
-                if terminated or truncated:
+                if ended:
                     episodes, returns, so_far, age = episodes + 1, returns + so_far, 0, 0
         self._tally[:] = episodes, returns, rewards, so_far, age
         return count
 
     def save(self) -> dict[str, Numbers]:
+        results = self._results if len(self._results) == self._tally[_AGE] else []
         return {
             "episode": np.array([self._episode]),
-            "results": np.frombuffer(b"".join(self._results)).reshape(-1, len(self._result)),
-            "observation": self._observation.flatten(),
+            "results": np.frombuffer(b"".join(results)).reshape(-1, len(self._result)),
+            "sample": self._sample.copy(),
             "tally": self._tally.copy(),
         }
 
@@ -205,13 +202,13 @@ class GymSession(Session):
     def _replay(self, saved: dict[str, Numbers]) -> bool:
         if len(saved["results"]) != self._tally[_AGE]:
             return False
-        with guarded(self._task):
-            self._observation[...] = self._reset()
+        self._sample[:] = saved["sample"]  # a member of a team that rests keeps its last sample
+        with guarded(self._world.task):
+            self._reset()
             for result in saved["results"][:-1]:
                 self._result[:] = result
-                self._observation[...], _, terminated, truncated, _ = self._env.step(self._action())
-                if terminated or truncated:
+                if self._world.step()[1]:
                     return False
         self._result[:] = saved["results"][-1]
         self._results[:] = [result.tobytes() for result in saved["results"]]
-        return np.array_equal(self._observation.ravel(), saved["observation"])
+        return np.array_equal(self._sample, saved["sample"])

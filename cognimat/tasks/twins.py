@@ -5,9 +5,9 @@ draws in [0, 1). ``step(state, action, out)`` returns 1 when the episode termina
 observation to `out`, rounded to float32 as Gymnasium's is, and `step` writes the reward after it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import cos, pi, sin
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from numpy import float32
 
@@ -61,11 +61,18 @@ def cart_pole_reset(state: Numbers, uniform: Numbers, out: Numbers) -> int:
     return 0
 
 
+@inline
 def cart_pole_step(state: Numbers, action: Numbers, out: Numbers) -> int:
     x, angle, right = state[0], state[2], action[0]
     _cart_pole_enter(state, out, x, state[1] + right * state[4], angle, state[3] + right * state[5])
     out[4] = 1.0
     return int(abs(x) > 2.4 or abs(angle) > pi / 15)
+
+
+def cart_pole_step_paid_on_failure(state: Numbers, action: Numbers, out: Numbers) -> int:
+    failed = cart_pole_step(state, action, out)
+    out[4] = -failed
+    return failed
 
 
 def mountain_car_reset(state: Numbers, uniform: Numbers, out: Numbers) -> int:
@@ -155,3 +162,13 @@ TWINS = {
     "Acrobot-v1": Twin(acrobot_reset, acrobot_step, 500),
     "Pendulum-v1": Twin(pendulum_reset, pendulum_step, 200),
 }
+
+
+def find_twin(name: str | None, options: Mapping[str, Any]) -> Twin | None:
+    """None if there is none, or if it does not know one of the options."""
+    twin, rest = TWINS.get(name or ""), dict(options)
+    if twin and name == "CartPole-v1" and rest.pop("sutton_barto_reward", False):
+        twin = twin._replace(step=cart_pole_step_paid_on_failure)
+    if twin and "max_episode_steps" in rest:
+        twin = twin._replace(time_limit=int(rest.pop("max_episode_steps")))
+    return None if rest else twin

@@ -1,7 +1,11 @@
-"""What a resolved actor–critic spec implies: every width, every narrowing and the state table.
+"""What a resolved actor–critic spec implies, whichever its trace store.
 
 The golden model and the RTL both read a `Design`, and share nothing else.
 """
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -9,48 +13,88 @@ from cognimat.errors import InputError
 from cognimat.spec import encoding
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.decoding import DRAW_BITS, UNITS_PER_STREAM, Decoding
-from cognimat.spec.formats import FLAG, Format, Narrowing, check_constant
+from cognimat.spec.formats import FLAG, Format, Narrowing, Rounding, check_constant
 from cognimat.spec.ports import Field, Port
 from cognimat.spec.state import Array, Layout, StateTable, counter, generator, setting
 
 MAX_TABLE_BITS = 12
 MAX_WEIGHTS = 1 << 25
-COUNTERS = (
-    "samples",
-    "clipped",
-    "saturations.value",
-    "saturations.delta",
-    "saturations.critic_weight",
-    "saturations.actor_weight",
-)
 
 
-def banks_per_ram(spec: ActorCriticSpec) -> int:
-    """Where the lanes make a step take eight cycles anyway, two tilings can share their adders."""
-    slow = spec.traces.length > 7 * spec.hardware.lanes
-    return 2 if slow and spec.features.tilings % 2 == 0 else 1
+@dataclass(frozen=True)
+class Critics:
+    """The critic, or all the critics of the value system. `name` is their section of the spec."""
+
+    name: str
+    count: int
+    director: str
+    lag_bits: int  #: A lagged copy or an average reward has this many more fraction bits.
+    delta: Narrowing
+    average: Format
 
 
 class Design:
-    def __init__(self, spec: ActorCriticSpec) -> None:
-        self.spec = spec
-        self.numbers = spec.numbers
-        features = spec.features
-        self.tiling = encoding.Tiling(
+    """`path` is the learner's place within a larger cog, which gives it generators of its own."""
+
+    layout: Layout
+
+    def __init__(self, spec: ActorCriticSpec, path: str = "") -> None:
+        self.spec, self.path, self.numbers = spec, path, spec.numbers
+        self.narrowings: list[Narrowing] = []
+        self.eligibility = Format(2, self.numbers.probability.fraction)
+        self.centred = spec.actor.eligibility == "centred"
+        self.slot = Format.counting_to(spec.traces.slots - 1)
+        self.decoding = _decoding(spec)
+        self.units = self.decoding.total_units
+        self.counters = ["samples", "clipped"]
+        self.counters += [f"saturations.{name}" for name in ("value", "delta", "critic_weight")]
+        self.counters += ["saturations.actor_weight"] * bool(self.units)
+        self._check_numbers()
+        self.critic = self._critics("critic", 1)
+
+    def bind(self, table: StateTable) -> None:
+        """Take addresses and initial values from `table`, which may be a view of a larger one."""
+        self.layout = replace(self.layout, state=table)
+
+    @cached_property
+    def tiling(self) -> encoding.Tiling:
+        features = self.spec.features
+        return encoding.Tiling(
             features.tiles, features.tilings, features.groups, features.bank_size
         )
-        code = spec.actor.decoder == "code"
-        levels = spec.task.actions.levels[0] if code else spec.actor.units + 1
-        self.decoding = Decoding(spec.task.actions.size, spec.actor.units, code, levels)
-        self.units = self.decoding.total_units
-        self.eligibility = Format(2, self.numbers.probability.fraction)
-        self.slot = Format.counting_to(spec.traces.slots - 1)
-        self._check_numbers()
-        self._derive_narrowings()
-        self.layout = self._layout()
+
+    @property
+    def noise_bits(self) -> int:
+        return max(made.noise_bits for made in self.narrowings)
+
+    def _narrowing(
+        self,
+        source: Format,
+        quantity: str,
+        *keys: str,
+        target: Format | None = None,
+        default: Rounding | None = None,
+    ) -> Narrowing:
+        n = self.numbers
+        rounding = getattr(n.roundings, quantity, None) or default or n.rounding
+        made = Narrowing(source, target or getattr(n, quantity), rounding, len(self.narrowings))
+        self.narrowings.append(made.check(*keys, quantity))
+        return made
+
+    def _critics(self, name: str, count: int) -> Critics:
+        n, section = self.numbers, getattr(self.spec, name)
+        lag_bits = 0 if section.director == "td" else section.lag.bit_length() - 1
+        average = Format(n.delta.integer, n.delta.fraction + lag_bits)
+        terms = [
+            n.value.times(n.gamma),
+            n.value,
+            *[average] * (section.director == "average-reward"),
+        ]
+        delta = self._narrowing(n.reward.plus(*terms), "delta", "reward", "value", "gamma")
+        return Critics(name, count, section.director, lag_bits, delta, average)
 
     def _check_numbers(self) -> None:
-        numbers, critic, actor = self.numbers, self.spec.critic, self.spec.actor
+        numbers = self.numbers
         for key in ("critic_weight", "actor_weight", "reward", "value", "delta", "preference"):
             if not getattr(numbers, key).signed:
                 raise InputError("must be signed; drop the U", key=f"numbers.{key}")
@@ -67,126 +111,108 @@ class Design:
             )
         if numbers.decay.max_code * numbers.decay.step < 1:
             raise InputError("must hold 1; give it another integer bit", key="numbers.decay")
-        if self.tiling.tilings * self.tiling.bank_size * (1 + self.units) > MAX_WEIGHTS:
+
+    def _check_size(self, weights: int) -> None:
+        if weights > MAX_WEIGHTS:
             raise InputError(
                 f"gives more than {MAX_WEIGHTS:,} weights; make it smaller",
                 key="features.bank_size",
             )
 
-        check_constant(
-            critic.gamma, numbers.gamma, key="critic.gamma", remedy="numbers.gamma", decay=True
-        )
-        offset = critic.offset / self.spec.task.reward_scale
-        check_constant(offset, numbers.value, key="critic.offset", remedy="numbers.value")
-        for name, part in (("critic", critic), ("actor", actor)):
-            check_constant(part.alpha, numbers.alpha, key=f"{name}.alpha", remedy="numbers.alpha")
-            decay = critic.gamma * part.lambda_
-            check_constant(
-                decay, numbers.decay, key=f"{name}.lambda", remedy="numbers.decay", decay=True
-            )
+    def _constant(
+        self, name: str, quantity: str, value: Any, key: str = "", **scaling: Any
+    ) -> Array:
+        """A setting whose meaning must survive its format."""
+        form, decay = getattr(self.numbers, quantity), quantity in ("gamma", "decay")
+        for each in np.ravel(np.divide(value, scaling.get("unit", 1.0))):
+            check_constant(each, form, key=key or name, remedy=f"numbers.{quantity}", decay=decay)
+        return setting(name, form, value, **scaling)
 
-    def _derive_narrowings(self) -> None:
-        n, tilings = self.numbers, self.tiling.tilings
-        self.narrowings: list[Narrowing] = []
+    def _decay(self, name: str) -> Array:
+        """γλ. The actor's γ is that of the critic that it follows."""
+        spec, section = self.spec, getattr(self.spec, name)
+        gamma: Any = spec.critic.gamma
+        if name == "values" or (name == "actor" and spec.meta):
+            gamma = spec.channels.gamma
+        elif name == "actor" and spec.actor.goal:
+            gamma = spec.channels.gamma[spec.needs.index(spec.actor.goal)]
+        decay = np.multiply(gamma, section.lambda_)
+        return self._constant(f"{name}.decay", "decay", decay, key=f"{name}.lambda")
 
-        def narrowing(source: Format, quantity: str, *keys: str) -> Narrowing:
-            rounding = getattr(n.roundings, quantity) or n.rounding
-            made = Narrowing(source, getattr(n, quantity), rounding, site=len(self.narrowings))
-            self.narrowings.append(made.check(*keys, quantity))
-            return made
+    def scaling(self, name: str) -> tuple[Any, Any, Any]:
+        """For these critics: what a reward or a value of 1 stands for, and what each one's 0 does."""
+        section = getattr(self.spec, name)
+        scaled = self.spec.task if name == "critic" else section
+        level, gamma = np.array(scaled.reward_level), np.array(section.gamma)
+        return np.array(scaled.reward_scale), level, level / np.where(gamma < 1, 1 - gamma, np.inf)
 
-        self.trace_sum = n.delta.times(n.decay).summed(self.spec.traces.length)
-        corrected = self.trace_sum.plus(n.value, n.value)
-        td_error = n.reward.plus(n.value.times(n.gamma), n.value)
-        step = n.delta.times(n.alpha)
+    def _critic_state(self, critics: Critics) -> list[Array]:
+        name, section = critics.name, getattr(self.spec, critics.name)
+        unit, level, _ = self.scaling(name)
+        averaged = Array(f"{name}.average_reward", critics.average, np.shape(unit), unit, level)
+        return [
+            self._constant(f"{name}.alpha", "alpha", section.alpha),
+            self._constant(f"{name}.gamma", "gamma", section.gamma),
+            self._constant(f"{name}.offset", "value", section.offset, unit=unit),
+            *[averaged] * (critics.director == "average-reward"),
+        ]
 
-        self.value = narrowing(
-            n.critic_weight.summed(tilings).plus(n.value), "value", "critic_weight"
-        )
-        self.preference = narrowing(n.actor_weight.summed(tilings), "preference", "actor_weight")
-        self.delta = narrowing(td_error, "delta", "reward", "value", "gamma")
-        self.error = narrowing(corrected, "delta", "decay", "value")
-        self.advantage = narrowing(self.trace_sum, "delta", "decay")
-        self.credit = narrowing(n.delta.times(self.eligibility), "delta", "probability")
-        self.critic_step = narrowing(step, "critic_weight", "delta", "alpha")
-        self.actor_step = narrowing(step, "actor_weight", "delta", "alpha")
-        self.noise_bits = max(made.noise_bits for made in self.narrowings)
+    def _common_state(self) -> list[Array]:
+        spec, acts = self.spec, bool(self.decoding.outputs)
+        streams = max(int(acts), -(-self.units // UNITS_PER_STREAM))
+        return [
+            setting("learn", FLAG, 1, exact=True),
+            *[setting("explore", FLAG, 1, exact=True)] * acts,
+            *self._critic_state(self.critic),
+            *([self._constant("actor.alpha", "alpha", spec.actor.alpha)] if self.units else []),
+            Array("episode.live", FLAG, (spec.traces.slots,), exact=True),
+            generator("generator.choice", spec.seed, streams, self.path),
+            generator("generator.rounding", spec.seed, int(self.noise_bits > 0), self.path),
+            *map(counter, self.counters),
+        ]
 
-    def _layout(self) -> Layout:
-        spec, features = self.spec, self.spec.features
+    def _binary_encoder(self) -> tuple[Field, list[Array]]:
+        features = self.spec.features
         if features.encoder == "one-hot":
-            inputs = encoding.integer_inputs(spec.task.inputs.bounds[0], features.tiles)
-            encoder: list[Array] = []
-        else:
-            inputs = encoding.real_inputs(features.low, features.high, self.numbers.input_bits)
-            if features.encoder == "boxes":
-                encoder = encoding.edge_settings(inputs, features.edges)
-            else:
-                encoder = encoding.range_settings(inputs, features.low, features.high, self.tiling)
+            return encoding.integer_inputs(self.spec.task.inputs.bounds[0], features.tiles), []
+        inputs = encoding.real_inputs(features.low, features.high, self.numbers.input_bits)
+        if features.encoder == "boxes":
+            return inputs, encoding.edge_settings(inputs, features.edges)
+        return inputs, encoding.range_settings(inputs, features.low, features.high, self.tiling)
 
-        low, high = np.array(spec.task.actions.bounds)
-        spacing = (high - low) / (self.decoding.levels - 1)
+    def _lay_out(
+        self, asked: list[Field], answered: list[Field], arrays: list[Array], wiring: Any
+    ) -> None:
+        """The fields that every sample ends with, and every result starts and ends with."""
+        how, (unit, level, rest) = self.decoding, self.scaling("critic")
         sample = Port(
-            inputs,
-            Field("reward", self.numbers.reward, unit=spec.task.reward_scale),
+            *asked,
+            *[Field("mask", FLAG, (how.levels,), exact=True)] * how.masked,
+            Field("reward", self.numbers.reward, (), unit, level),
             *(Field(flag, FLAG, exact=True) for flag in ("first", "terminated", "truncated")),
             Field("slot", self.slot, exact=True),
         )
-        result = Port(
-            Field("action", self.decoding.level, (len(low),), spacing, low, exact=True),
-            Field("value", self.numbers.value, unit=spec.task.reward_scale),
+        if how.outputs:
+            low, high = np.array(self.spec.task.actions.bounds)
+            spacing = (high - low) / (how.levels - 1)
+            answered = [
+                Field("action", how.level, (len(low),), spacing, low, exact=True),
+                *answered,
+            ]
+        result = Port(*answered, Field("value", self.numbers.value, (), unit, rest))
+        table = StateTable(*arrays, *self._common_state())
+        self.layout = Layout(
+            sample, result, table, repr((wiring, self.centred, how, self.narrowings, self.critic))
         )
-        store = self._sparse_store() if spec.traces.store == "sparse" else self._dense_store()
-        table = StateTable(*encoder, *self._learner(), *store)
-        return Layout(sample, result, table, repr((self.tiling, self.decoding, self.narrowings)))
 
-    def _learner(self) -> list[Array]:
-        spec, n, unit = self.spec, self.numbers, self.spec.task.reward_scale
-        banks = (self.tiling.tilings, self.tiling.bank_size)
-        return [
-            setting("learn", FLAG, 1, exact=True),
-            setting("explore", FLAG, 1, exact=True),
-            setting("critic.alpha", n.alpha, spec.critic.alpha),
-            setting("critic.gamma", n.gamma, spec.critic.gamma),
-            setting("critic.offset", n.value, spec.critic.offset, unit=unit),
-            setting("actor.alpha", n.alpha, spec.actor.alpha),
-            Array("critic.weight", n.critic_weight, banks, unit),
-            Array("actor.weight", n.actor_weight, (self.units, *banks)),
-            Array("episode.value", n.value, (spec.traces.slots,), unit),
-            Array("episode.live", FLAG, (spec.traces.slots,), exact=True),
-            generator("generator.choice", spec.seed, -(-self.units // UNITS_PER_STREAM)),
-            generator("generator.rounding", spec.seed, 1 if self.noise_bits else 0),
-            *map(counter, COUNTERS),
-        ]
 
-    def _decays(self) -> dict[str, float]:
-        critic, actor = self.spec.critic, self.spec.actor
-        return {"critic": critic.gamma * critic.lambda_, "actor": critic.gamma * actor.lambda_}
-
-    def _sparse_store(self) -> list[Array]:
-        traces, n, unit = self.spec.traces, self.numbers, self.spec.task.reward_scale
-        steps, inputs = (traces.slots, traces.length), len(self.tiling.tiles)
-        return [
-            *(
-                setting(f"{name}.taps", n.decay, decay ** np.arange(traces.length))
-                for name, decay in self._decays().items()
-            ),
-            Array("trace.cell", self.tiling.cell, (*steps, inputs), exact=True),
-            Array("trace.value", n.value, steps, unit),
-            Array("trace.eligibility", self.eligibility, (*steps, self.units)),
-            Array("trace.delta", n.delta, steps, unit),
-            Array("trace.linked", FLAG, steps, exact=True),
-            Array("pending.cell", self.tiling.cell, (traces.delay, inputs), exact=True),
-            Array("pending.critic", n.critic_weight, (traces.delay,), unit),
-            Array("pending.actor", n.actor_weight, (traces.delay, self.units)),
-        ]
-
-    def _dense_store(self) -> list[Array]:
-        real = Format(16, 0)  # nominal: only the float model has this store
-        banks = (self.tiling.tilings, self.tiling.bank_size)
-        return [
-            *(setting(f"{name}.decay", real, decay) for name, decay in self._decays().items()),
-            Array("episode.cell", self.tiling.cell, (len(self.tiling.tiles),), exact=True),
-            Array("critic.trace", real, banks),
-            Array("actor.trace", self.eligibility, (self.units, *banks)),
-        ]
+def _decoding(spec: ActorCriticSpec) -> Decoding:
+    """A predictor has no outputs, and action values have no units."""
+    actions, masked = spec.task.actions, bool(spec.task.mask)
+    if actions is None:
+        return Decoding(0, 0, False, 1)
+    if spec.actor.rule != "bernoulli":
+        return Decoding(1, 0, True, actions.levels[0], masked)
+    code = spec.actor.decoder == "code"
+    levels = actions.levels[0] if code else spec.actor.units + 1
+    return Decoding(actions.size, spec.actor.units, code, levels, masked)

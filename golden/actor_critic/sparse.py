@@ -7,93 +7,65 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cognimat.golden.bernoulli import Bernoulli, choose
+from cognimat.golden.actor import Actor, act
+from cognimat.golden.bernoulli import Bernoulli
 from cognimat.golden.cog import Backend
-from cognimat.golden.decoder import Decoder, decode
+from cognimat.golden.decoder import Decoder, allowed_actions
 from cognimat.golden.director import direct
 from cognimat.golden.encoder import Quantiser, Tiler, quantise, tile
 from cognimat.golden.evaluator import adjust, evaluate
 from cognimat.golden.generator import draw
-from cognimat.golden.jit import Number, Numbers, entry, inline
+from cognimat.golden.jit import Number, Numbers, inline
 from cognimat.golden.reinforcer import Reinforcer, reinforce
 from cognimat.golden.rounding import Rounder, index, narrow
 from cognimat.golden.traces import Window, slide
 from cognimat.golden.updater import Updater, actor_increments, critic_increment
-from cognimat.spec.actor_critic.design import Design
-from cognimat.spec.decoding import DRAW_BITS, UNITS_PER_STREAM
+from cognimat.spec.actor_critic.sparse import SparseDesign
 from cognimat.spec.state import State
 
 
-class Core(NamedTuple):
-    """The blocks that every trace store shares."""
-
-    quantiser: Quantiser
-    tiler: Tiler
-    reinforcer: Reinforcer
-    unit: Bernoulli
-    decoder: Decoder
+class Critic(NamedTuple):
     w: Numbers
-    theta: Numbers
     offset: Numbers
     sum_gain: int
     offset_gain: int
     to_value: Rounder
-    learn: Numbers
-    explore: Numbers
-    choice: Numbers
-    samples: Numbers
+    reinforcer: Reinforcer
+    previous: Numbers  #: Each slot's last G, which serves as its next v.
+    live: Numbers  #: Whether each slot's next sample may continue its last.
 
     @classmethod
-    def of(cls, design: Design, state: State) -> "Core":
+    def of(cls, design: SparseDesign, state: State) -> "Critic":
         return cls(
-            Quantiser.of(design.tiling, design.layout.state, state),
-            Tiler.of(design.tiling),
-            Reinforcer.of(design, state),
-            Bernoulli.of(design.preference, design.numbers.probability),
-            Decoder.of(design.decoding),
             state["critic.weight"].reshape(-1),
-            state["actor.weight"].reshape(design.units, -1),
             state["critic.offset"].reshape(1),
             design.value.source.gain_from(design.numbers.critic_weight),
             design.value.source.gain_from(design.numbers.value),
             Rounder.of(design.value, state["saturations.value"]),
-            state["learn"].reshape(1),
-            state["explore"].reshape(1),
-            state["generator.choice"],
-            state["samples"].reshape(1),
+            Reinforcer.of(design, design.critic, state),
+            state["episode.value"],
+            state["episode.live"],
         )
 
 
 @inline
-def value_of(c: Core, x: Numbers, noise: Any) -> Number:
+def _value_of(c: Critic, x: Numbers, noise: Any) -> Number:
     """v = v0 + w·x."""
     exact = evaluate(c.w, x) * c.sum_gain + c.offset[0] * c.offset_gain
     return narrow(exact, c.to_value, noise, 0)
 
 
 @inline
-def criticise(c: Core, sample: Numbers, value: Number, noise: Any) -> tuple[Number, bool]:
-    """The director and the reinforcer, on the fields that follow the observation."""
+def _criticise(
+    c: Critic, sample: Numbers, value: Number, learn: bool, noise: Any
+) -> tuple[Number, bool]:
+    """Returns δ, and whether this sample continues the last one of its slot."""
     reward, first, terminated, truncated = sample[-5], sample[-4], sample[-3], sample[-2]
-    live = c.learn[0] != 0 and terminated == 0 and truncated == 0
-    target = direct(value, terminated != 0)
-    c.samples[0] += np.uint64(1)
-    return reinforce(c.reinforcer, index(sample[-1]), reward, target, first != 0, live, noise)
-
-
-@inline
-def act(c: Core, x: Numbers, noise: Any, eligibility: Numbers, actions: Numbers) -> None:
-    """Let every unit choose, note its A − p, and decode the command word."""
-    word, chances = 0, np.uint64(0)
-    for j in range(len(c.theta)):
-        if j % UNITS_PER_STREAM == 0:
-            chances = draw(c.choice, j // UNITS_PER_STREAM)
-        chance: Any = np.int64(chances >> np.uint64(64 - DRAW_BITS))  # the top bits are the best
-        chances <<= np.uint64(DRAW_BITS)
-        preference = evaluate(c.theta[j], x)
-        fires, eligibility[j] = choose(c.unit, preference, chance, c.explore[0], noise, j)
-        word |= fires << j
-    decode(c.decoder, word, actions)
+    slot, target = index(sample[-1]), direct(value, terminated != 0)
+    linked = learn and c.live[slot] != 0 and first == 0
+    delta = reinforce(c.reinforcer, 0, reward, target, c.previous[slot], linked, noise)
+    c.previous[slot], c.live[slot] = target, learn and terminated == 0 and truncated == 0
+    return delta, linked
 
 
 class Steps(NamedTuple):
@@ -124,46 +96,48 @@ def _exchange(steps: Steps, queue: Any, length: int, row: Any) -> Any:
 
 
 class Sparse(NamedTuple):
-    core: Core
+    quantiser: Quantiser
+    tiler: Tiler
+    critic: Critic
+    actor: Actor
+    theta: Numbers
     window: Window
     updater: Updater
     steps: Steps
+    learn: Numbers
     rounding: Numbers
+    samples: Numbers
 
     def step(self, sample: Numbers, result: Numbers) -> bool:
-        c, u, steps, slot = self.core, self.updater, self.steps, index(sample[-1])
+        c, u, steps, slot = self.critic, self.updater, self.steps, index(sample[-1])
         noise = draw(self.rounding, 0) if len(self.rounding) else np.uint64(0)
 
         now = steps.spare[0]
-        quantise(c.quantiser, sample, steps.cell[now])
-        tile(c.tiler, steps.cell[now], steps.x[now])
-        act(c, steps.x[now], noise, steps.eligibility[now], result)
-        value = result[-1] = steps.value[now] = value_of(c, steps.x[now], noise)
-        delta, linked = criticise(c, sample, value, noise)
+        quantise(self.quantiser, sample, steps.cell[now])
+        tile(self.tiler, steps.cell[now], steps.x[now])
+        allowed = allowed_actions(self.actor.decoder, sample[:-5])
+        act(self.actor, self.theta, steps.x[now], allowed, noise, steps.eligibility[now], result)
+        value = result[-1] = steps.value[now] = _value_of(c, steps.x[now], noise)
+        delta, linked = _criticise(c, sample, value, self.learn[0] != 0, noise)
+        self.samples[0] += np.uint64(1)
 
         # The step K samples ago has now seen all the δs that it gets credit for.
         then = _exchange(steps, slot, steps.length, now)
         critic_owed, actor_owed, due = slide(self.window, slot, delta, linked)
-        drift = (steps.value[then] - value_of(c, steps.x[then], noise)) * due
+        drift = (steps.value[then] - _value_of(c, steps.x[then], noise)) * due
         steps.critic[then] = critic_increment(u, critic_owed, drift, noise)
         actor_increments(u, actor_owed, steps.eligibility[then], noise, steps.actor[then])
 
         ripe = steps.spare[0] = _exchange(steps, len(steps.heads) - 1, steps.delay, then)
-        if c.learn[0]:
+        if self.learn[0]:
             adjust(c.w, steps.x[ripe], steps.critic[ripe], u.to_critic)
-            for j in range(len(c.theta)):
-                adjust(c.theta[j], steps.x[ripe], steps.actor[ripe, j], u.to_actor)
+            for j in range(len(self.theta)):
+                adjust(self.theta[j], steps.x[ripe], steps.actor[ripe, j], u.to_actor)
         return True
 
 
-@entry
-def tile_rows(tiler: Tiler, cells: Numbers, features: Numbers) -> None:
-    for row in range(len(cells)):
-        tile(tiler, cells[row], features[row])
-
-
 class SparseModel(Backend):
-    def __init__(self, design: Design, *, fixed: bool) -> None:
+    def __init__(self, design: SparseDesign, *, fixed: bool) -> None:
         self._state = state = design.layout.state.initial(fixed=fixed)
         traces, real = design.spec.traces, state["critic.weight"].dtype
         rows = traces.slots * traces.length + traces.delay + 1
@@ -184,14 +158,28 @@ class SparseModel(Backend):
             traces.delay,
         )
         rounding = state.get("generator.rounding", np.zeros((0, 2), np.uint64))
+        self._tiler, unit = (
+            Tiler.of(design.tiling),
+            Bernoulli.of(design.preference, design.numbers.probability, centred=design.centred),
+        )
         kernel = Sparse(
-            Core.of(design, state),
+            Quantiser.of(design.tiling, design.layout.state, state),
+            self._tiler,
+            Critic.of(design, state),
+            Actor(
+                unit,
+                Decoder.of(design.decoding),
+                state["generator.choice"],
+                state["explore"].reshape(1),
+            ),
+            state["actor.weight"].reshape(design.units, -1),
             Window.of(state),
             Updater.of(design, state),
             self._steps,
+            state["learn"].reshape(1),
             rounding,
+            state["samples"].reshape(1),
         )
-        self._tiler = kernel.core.tiler
         super().__init__(design.layout, kernel, fixed=fixed)
         self.write({})
 
@@ -218,4 +206,4 @@ class SparseModel(Backend):
         for name, array in state.items():
             target, where = pooled.get(name, (self._state[name], ...))
             target[where] = array
-        tile_rows(self._tiler, self._steps.cell, self._steps.x)
+        self._steps.x[:] = self._tiler.features(self._steps.cell, self._steps.x.shape[1])

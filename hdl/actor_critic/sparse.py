@@ -10,13 +10,12 @@ step K samples ago, and adjusts the weights of the update that has waited `delay
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Value
+from amaranth import Array, Cat, Const, Module, Mux, Value
 
-from cognimat.hdl.bernoulli import Bernoulli
+from cognimat.hdl.actor import Actor
 from cognimat.hdl.block import Block, Timeline, beats_for, feed, layout_of
 from cognimat.hdl.bus import Decoder
 from cognimat.hdl.counters import Counters
-from cognimat.hdl.decoder import ActionDecoder
 from cognimat.hdl.director import Director
 from cognimat.hdl.encoder import Quantiser
 from cognimat.hdl.evaluator import Evaluator
@@ -26,18 +25,17 @@ from cognimat.hdl.reinforcer import Reinforcer
 from cognimat.hdl.rounding import aligned, narrow, noise_for
 from cognimat.hdl.traces import Window
 from cognimat.hdl.updater import Updater
-from cognimat.spec.actor_critic.design import COUNTERS, Design, banks_per_ram
-from cognimat.spec.decoding import DRAW_BITS
+from cognimat.spec.actor_critic.sparse import SparseDesign, banks_per_ram
 
 
-class ActorCritic(Block):
-    def __init__(self, design: Design) -> None:
+class SparseActorCritic(Block):
+    def __init__(self, design: SparseDesign) -> None:
         self._design = design
         table, lanes, sample = design.layout.state, design.spec.hardware.lanes, design.layout.sample
         self._quantiser = Quantiser(table, sample.fields["observation"], design.tiling, lanes=lanes)
         self._evaluator = Evaluator(table, design.tiling, beats=banks_per_ram(design.spec))
-        self._units = Bernoulli(design.preference, design.numbers.probability, units=design.units)
-        self._reinforcer = Reinforcer(design)
+        self._units = Actor(design, design.preference)
+        self._reinforcer = Reinforcer(design, design.critic)
         self._window = Window(design, lanes=lanes)
         self._updater = Updater(design, lanes=lanes)
 
@@ -65,13 +63,13 @@ class ActorCritic(Block):
         )
         traces = design.spec.traces
         rings = 2 * max(traces.slots * traces.length, traces.delay)
-        self.rows = max(self._evaluator.rows, rings, len(COUNTERS))
+        self.rows = max(self._evaluator.rows, rings, len(design.counters))
         super().__init__(table, layout_of(sample), layout_of(design.layout.result))
 
     @property
     def depth(self) -> int:
         last = max(self._increments, self._adjust + self._evaluator.depth)
-        return last + Counters.depth(len(COUNTERS))
+        return last + Counters.depth(len(self._design.counters))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -79,15 +77,15 @@ class ActorCritic(Block):
         with Decoder(m, self.access) as state:
             for name in ("quantiser", "evaluator", "units", "reinforcer", "window", "updater"):
                 state.add(name, getattr(self, f"_{name}"))
-            learn, explore = (state.registers(self.table[name]) for name in ("learn", "explore"))
+            learn = state.registers(self.table["learn"])
             noise = self._noise(m, state, time)
 
             feed(m, self._quantiser.i, time.at(0), observation=self.i.payload.observation)
             self._use_weights(m, state, time, learn)
             value, again, value_over = self._evaluate(m, state, time, noise)
-            self._act(m, state, time, noise, explore, value)
-            self._criticise(m, time, noise, learn, value)
-            self._give_credit(m, state, time, noise, value, again)
+            self._act(m, time, noise, value)
+            linked = self._criticise(m, state, time, noise, learn, value)
+            self._give_credit(m, state, time, noise, value, again, linked)
             self._count(m, state, time, value_over)
         return m
 
@@ -158,48 +156,44 @@ class ActorCritic(Block):
         counted = over & (time.at(cycles[0]) | time.at(cycles[1]))
         return *(time.latch(narrowed, cycle) for cycle in cycles), counted
 
-    def _act(
-        self, m: Module, state: Decoder, time: Timeline, noise: Any, explore: Value, value: Value
-    ) -> None:
-        generator = state.add("choice", Generator(self.table, "generator.choice"))
-        feed(m, generator.i, time.at(self._sums))
-        places = range(64 - DRAW_BITS, -1, -DRAW_BITS)
-        chances = [draw[p : p + DRAW_BITS] for draw in generator.o.payload.draws for p in places]
-        feed(
-            m,
-            self._units.i,
-            time.at(self._sums),
-            preference=self._evaluator.o.payload.actor,
-            chance=chances[: self._design.units],
-            explore=explore,
-            noise=noise(self._sums),
-        )
-        m.submodules.decoder = decoder = ActionDecoder(self._design.decoding)
-        feed(m, decoder.i, self._units.o.valid, word=self._units.o.payload.word)
-        feed(m, self.o, decoder.o.valid, action=decoder.o.payload.action, value=value)
+    def _act(self, m: Module, time: Timeline, noise: Any, value: Value) -> None:
+        t, actor = self._sums, self._units
+        mask = self._sample(time, "mask", t + 1) if self._design.decoding.masked else 0
+        preference = self._evaluator.o.payload.actor
+        feed(m, actor.i, time.at(t), preference=preference, mask=mask, noise=noise(t))
+        feed(m, self.o, actor.o.valid, action=actor.o.payload.action, value=value)
 
-    def _criticise(self, m: Module, time: Timeline, noise: Any, learn: Value, value: Value) -> None:
+    def _criticise(
+        self, m: Module, state: Decoder, time: Timeline, noise: Any, learn: Value, value: Value
+    ) -> Value:
+        """v is the slot's previous G. Returns whether this sample continues that one, with δ."""
         t, span = self._value, self._reinforcer.interval
         slot, reward, first, terminated, truncated = (
             self._sample(time, name, t, span)
             for name in ("slot", "reward", "first", "terminated", "truncated")
         )
+        previous, live = (
+            Array(state.registers(self.table[f"episode.{name}"]))[slot]
+            for name in ("value", "live")
+        )
         m.submodules.director = director = Director(self._design.numbers.value)
         feed(m, director.i, time.at(t), value=value, terminated=terminated)
-        feed(
-            m,
-            self._reinforcer.i,
-            director.o.valid,
-            slot=slot,
-            reward=reward,
-            target=director.o.payload.target,
-            first=first,
-            live=learn & ~terminated & ~truncated,
-            noise=noise(t, span),
-        )
+        target, linked = director.o.payload.target, learn & live & ~first
+        given = {"reward": [reward], "target": [target], "value": [previous]}
+        feed(m, self._reinforcer.i, director.o.valid, linked=linked, noise=noise(t, span), **given)
+        with m.If(time.at(t + span - 1)):
+            m.d.sync += [previous.eq(target), live.eq(learn & ~terminated & ~truncated)]
+        return time.latch(linked, t + span - 1)
 
     def _give_credit(
-        self, m: Module, state: Decoder, time: Timeline, noise: Any, value: Value, again: Value
+        self,
+        m: Module,
+        state: Decoder,
+        time: Timeline,
+        noise: Any,
+        value: Value,
+        again: Value,
+        linked: Value,
     ) -> None:
         judged, owed = self._reinforcer.o.payload, self._window.o.payload
         slot = self._sample(time, "slot", self._delta)
@@ -208,8 +202,8 @@ class ActorCritic(Block):
             self._window.i,
             time.at(self._delta),
             slot=slot,
-            delta=judged.delta,
-            linked=judged.linked,
+            delta=judged.delta[0],
+            linked=linked,
         )
 
         t = self._value
@@ -240,7 +234,7 @@ class ActorCritic(Block):
 
     def _count(self, m: Module, state: Decoder, time: Timeline, value_over: Value) -> None:
         weights, update = self._evaluator.o.payload, self._updater.o.payload
-        delta_over = self._reinforcer.o.valid & self._reinforcer.o.payload.saturated
+        delta_over = self._reinforcer.o.payload.saturated
         events = {
             "samples": time.at(0),
             "clipped": self._quantiser.o.payload.clipped,

@@ -1,0 +1,148 @@
+"""The one reader of tables, as people and spreadsheets save them. See `docs/logs.md`."""
+
+import csv
+import io
+import itertools
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cognimat.errors import InputError, suggest
+
+MAX_TABLE_BYTES = 1 << 28
+SEPARATORS = ",;\t|"
+#: The header is sought among this many rows.
+_PREAMBLE_ROWS = 50
+_GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+#: Either a decimal comma or a separator of thousands.
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_GROUPED = {m: re.compile(rf"[+-]?\d{{1,3}}([{g} '  ]\d{{3}})+(\{m}\d*)?") for m, g in (".,", ",.")}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Only the columns that were asked for, as text, with the line that each row ends on."""
+
+    file: Path
+    columns: dict[str, list[str]]
+    lines: list[int]
+    separator: str
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """A column, with NaN for each gap."""
+        cells = self.columns[name]
+        try:
+            values = np.array(cells, float)
+            if np.isfinite(values).all():
+                return values
+        except ValueError:
+            pass
+        cells = [cell.replace("−", "-") for cell in cells]
+        mark, values = self._decimal_mark(name, cells), np.full(len(cells), np.nan)
+        for row, cell in enumerate(cells):
+            if _GROUPED[mark].fullmatch(cell):
+                cell = re.sub(rf"[^-+\d{mark}]", "", cell)
+            if _NUMBER.fullmatch(plain := cell.replace(mark, ".")) and (
+                mark == "." or "." not in cell
+            ):
+                values[row] = float(plain)
+            if not np.isfinite(values[row]) and cell.lower() not in _GAPS:
+                raise self._error(name, row, "is not a number; correct it, or empty the cell")
+        return values
+
+    def _decimal_mark(self, name: str, cells: list[str]) -> str:
+        with_comma = [row for row, cell in enumerate(cells) if "," in cell]
+        for row in with_comma:
+            if not _EITHER.fullmatch(cells[row]):
+                return "." if _GROUPED["."].fullmatch(cells[row]) else ","
+        if not with_comma or any("." in cell for cell in cells):
+            return "."
+        if self.separator == ";":  # spreadsheets choose it where the comma is the decimal mark
+            return ","
+        raise self._error(
+            name, with_comma[0], "may be a decimal or a number of thousands; save it with a point"
+        )
+
+    def _error(self, name: str, row: int, problem: str) -> InputError:
+        where = f"line {self.lines[row]}, column {name}"
+        return InputError(f"{self.columns[name][row]!r:.40} {problem}", key=where, file=self.file)
+
+
+def read_table(file: Path, names: Sequence[str]) -> Table:
+    """The header is the first row that has all `names`, whatever their case and padding.
+
+    Rows above it and empty rows are skipped.
+    """
+    try:
+        if file.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError("is over 256 MiB, the limit for a table; thin it out", file=file)
+        text = file.read_text("utf-8-sig")
+        separator, skipped, header = _find_header(text, names, file)
+        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        places = {name: header.index(_plain(name)) for name in names}
+        columns: dict[str, list[str]] = {name: [] for name in places}
+        lines = []
+        for row in itertools.islice(rows, skipped + 1, None):
+            if not "".join(row).strip() or (row[0].startswith("#") and len(row) < len(header)):
+                continue
+            if "".join(row[len(header) :]).strip():
+                raise InputError(
+                    f"has {len(row)} cells, and the header has {len(header)}; quote any cell that "
+                    f"holds {separator!r}",
+                    key=f"line {rows.line_num}",
+                    file=file,
+                )
+            lines.append(rows.line_num)
+            for name, place in places.items():
+                columns[name].append(row[place].strip() if place < len(row) else "")
+        return Table(file, columns, lines, separator)
+    except OSError as error:
+        problem = (
+            f"cannot be read ({error.strerror}); check the path, which is relative to the spec"
+        )
+    except UnicodeDecodeError:
+        problem = 'is not UTF-8 text; save it as "CSV UTF-8"'
+    except csv.Error as error:
+        problem = f"is not a table ({error}); check its quotation marks"
+    raise InputError(problem, file=file)
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def _find_header(text: str, names: Sequence[str], file: Path) -> tuple[str, int, list[str]]:
+    wanted, start = set(map(_plain, names)), text[: 1 << 20]
+    candidates = [
+        (separator, number, row)
+        for separator in SEPARATORS
+        for number, row in enumerate(
+            itertools.islice(
+                csv.reader(io.StringIO(start), delimiter=separator, skipinitialspace=True),
+                _PREAMBLE_ROWS,
+            )
+        )
+    ]
+
+    def likelihood(candidate: tuple[str, int, list[str]]) -> tuple[int, ...]:
+        separator, number, row = candidate
+        # With one column, the right separator is one that splits no decimal comma.
+        return len(wanted & set(map(_plain, row))), sum(map(bool, row)), -number, separator == ";"
+
+    separator, number, row = max(candidates, key=likelihood, default=(",", 0, []))
+    header = list(map(_plain, row))
+    counts = Counter(header)
+    for name in names:
+        if not counts[_plain(name)]:
+            known = [cell.strip() for cell in row if cell.strip()]
+            remedy = suggest(name, known[:200]) if known else "the file needs a header row"
+            raise InputError(f"has no column '{name}'; {remedy}", file=file)
+        if counts[_plain(name)] > 1:
+            raise InputError(f"has two columns named '{name}'; rename one", file=file)
+    return separator, number, header
