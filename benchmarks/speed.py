@@ -39,7 +39,7 @@ def race(title, **entrants):
 def compiled(source, folder):
     """A function that runs a C++ baseline, which prints its own rate first."""
     program = Path(folder) / Path(source).stem
-    options = ["-O3", "-march=native", "-ffast-math", "-o", program]
+    options = ["-O3", "-march=native", "-ffast-math", "-fopenmp-simd", "-o", program]
     subprocess.run([shutil.which("g++") or "c++", *options, HERE / source], check=True)
     return lambda *arguments: float(
         subprocess.check_output([program, *map(str, arguments)]).split()[0]
@@ -63,6 +63,31 @@ def models(spec, folder, steps=5_000_000):
         float=partial(model_rate, spec, "float", steps, specialise=True),
         rtl=partial(model_rate, spec, "rtl", steps // 50, specialise=False),
     )
+
+
+def dense_rate(size, backend, steps):
+    """Weight updates per second, on the same 16 samples again and again as the baseline has."""
+    task = {"inputs": {"low": -1.0, "high": 1.0, "shape": [size]}, "actions": {"discrete": 2}}
+    spec = cognimat.load({"kind": "actor-critic", "task": task, "features": {"encoder": "raw"}})
+    cog = open_backend(cognimat.resolve(spec), backend)
+    cog.specialise()
+    x = np.random.default_rng(1).uniform(-1, 1, (16, size))
+    samples = cog.encode(cog.layout.sample.join({"observation": x, "reward": x[:, 0]}))
+    samples = np.tile(samples, (max(1, 4096 // size), 1))
+    cog.run(samples)
+    return rate(2 * size * steps, lambda: [cog.run(samples) for _ in range(steps // len(samples))])
+
+
+def dense_models(folder):
+    baseline = compiled("dense_baseline.cpp", folder)
+    for size in (256, 1024, 4096):
+        steps = (1 << 28) // size
+        race(
+            f"The dense store with {size} features: weight updates",
+            tuned_C=partial(baseline, size, steps),
+            fixed=partial(dense_rate, size, "fixed", steps),
+            float=partial(dense_rate, size, "float", steps),
+        )
 
 
 def engine_rate(words, engine):
@@ -111,6 +136,7 @@ def main():
     spec = cognimat.resolve(cognimat.load(HERE.parent / "examples" / "cartpole.toml"))
     with tempfile.TemporaryDirectory() as folder:
         models(spec, folder)
+        dense_models(folder)
     simulators(spec)
     python_calls(spec)
 

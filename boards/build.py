@@ -70,7 +70,7 @@ FAMILIES = {
         "",
         "",
         "--lpf top.lpf",
-        "--textcfg top.config",
+        "--textcfg top.config --router router2",
         "ecppack --compress --input top.config --bit top.bit",
         "top.bit",
         {"logic": "TRELLIS_COMB", "flip_flops": "TRELLIS_FF", "ram": "DP16KD", "dsp": "MULT18X18D"},

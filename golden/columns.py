@@ -4,9 +4,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cognimat.golden.jit import Number, Numbers, inline, summing
-from cognimat.golden.rounding import Rounder, clamp, held_as, narrow, round_off, shift_down, zero
+from cognimat.golden.jit import Number, Numbers, inline, reordering
+from cognimat.golden.rounding import (
+    Rounder,
+    clamp,
+    clamped,
+    held_as,
+    narrow,
+    round_off,
+    shift_down,
+    zero,
+)
 from cognimat.golden.scanner import visited, visits
+
+OTHER, NOW = range(2)
 
 
 class Columns(NamedTuple):
@@ -19,6 +30,7 @@ class Columns(NamedTuple):
     decay: Numbers
     eligibility: Numbers
     steps: Numbers  #: α·δ
+    sums: Numbers
     per: int
     lag_bits: int
     replacing: bool
@@ -34,34 +46,39 @@ def entry_for(setting: Numbers, k: int) -> Number:
     return setting[min(k, len(setting) - 1)]
 
 
-@summing
-def dot(scanner: Any, weights: Numbers, x: Numbers, dropped: int) -> Number:
-    """The exact sum of products, with `dropped` bits taken off each weight first."""
-    total = zero(weights)
-    for n in range(visits(scanner)):
-        i = visited(scanner, n)
-        total += shift_down(weights[i], dropped) * x[i]
-    return total
-
-
-@inline
-def update_traces(b: Columns, scanner: Any, carried: bool, linked: bool) -> None:
+@reordering
+def sweep(b: Columns, scanner: Any, carried: bool, linked: bool, overlap: bool) -> None:
     """z ← γλ·z + eligibility·x, or with replacing traces the larger of the two in size.
 
-    Old credit counts only if it is `carried`, and x only if this sample is `linked` to it.
+    Old credit counts only if it is `carried`, and x only if this sample is `linked` to it. The same
+    pass leaves w·x' in `sums`, and beside it w·x, or z·x' for an `overlap`.
     """
     for c in range(len(b.z)):
-        z, x, saturated = b.z[c], scanner.before, np.int32(0)
+        w, z, before, now = b.w[c], b.z[c], scanner.before, scanner.now
         decay = held_as(entry_for(b.decay, c // b.per) * b.decay_gain * carried, z)
         eligibility = held_as(b.eligibility[c] * b.input_gain * linked, z)
+        total, other, saturated = zero(w), zero(w), np.int32(0)
         for n in range(visits(scanner)):
             i = visited(scanner, n)
-            old, new = held_as(decay * z[i], z), held_as(eligibility * x[i], z)
+            weight, x, x_next = w[i], before[i], now[i]
+            old, new = held_as(decay * z[i], z), held_as(eligibility * x, z)
             larger = new if abs(new) >= abs(old) else old
             rounded = round_off(larger if b.replacing else held_as(old + new, z), b.to_trace, 0, 0)
-            z[i] = held = clamp(rounded, b.to_trace)
-            saturated = np.int32(saturated + ((held < rounded) | (held > rounded)))
+            z[i] = trace = clamp(rounded, b.to_trace)
+            saturated = np.int32(saturated + clamped(rounded, trace))
+            total += weight * x_next
+            other += trace * x_next if overlap else weight * x
+        b.sums[c, OTHER], b.sums[c, NOW] = other, total
         b.to_trace.saturations[0] += np.uint64(saturated)
+
+
+@reordering
+def lagged_sum(b: Columns, c: int, x: Numbers) -> Number:
+    """u·x, where u is the lagged copy without its extra bits."""
+    total = zero(x)
+    for i in range(len(x)):
+        total += shift_down(b.lagged[c, i], b.lag_bits) * x[i]
+    return total
 
 
 @inline
@@ -77,7 +94,7 @@ def set_step(b: Columns, k: int, delta: Number, noise: Any) -> None:
     b.steps[k] = narrow(entry_for(b.alpha, k) * delta, b.to_step, noise, k)
 
 
-@inline
+@reordering
 def update_weights(b: Columns, scanner: Any, noise: Any) -> None:
     """w ← w + α·δ·z."""
     for c in range(len(b.w)):
@@ -90,5 +107,5 @@ def update_weights(b: Columns, scanner: Any, noise: Any) -> None:
                 w[i] + round_off(held_as(step * z[i], w), b.to_weight, noise, element), w
             )
             w[i] = held = clamp(moved, b.to_weight)
-            saturated = np.int32(saturated + ((held < moved) | (held > moved)))
+            saturated = np.int32(saturated + clamped(moved, held))
         b.to_weight.saturations[0] += np.uint64(saturated)

@@ -58,8 +58,8 @@ def inline(function: F) -> F:
     return cast(F, extending.register_jitable(**_INLINE)(function))
 
 
-def summing(function: F) -> F:
-    """`inline`, and free to add floats in any order, so that its loop can use vector instructions."""
+def reordering(function: F) -> F:
+    """`inline`, and free to regroup float operations, so that a loop can use vector instructions."""
     return cast(
         F, extending.register_jitable(**_INLINE, fastmath={"reassoc", "contract"})(function)
     )
@@ -111,6 +111,17 @@ def _call(context: Any, address: Any, a: Any, b: Any, c: Any) -> Any:
 #: ``call(address, a, b, c)`` calls a C function of three pointers. numba cannot cache code that
 #: names a ctypes function, but it can cache a call through an address that arrives as data.
 call = extending.intrinsic(_call)
+
+
+def _ashr(context: Any, x: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ashr(*arguments)
+
+    return x(x, x), generate
+
+
+#: ``ashr(x, bits)`` is ``x >> bits`` in the width of `x`, where numba would widen it to 64 bits.
+ashr = extending.intrinsic(_ashr)
 
 
 def _rarely(context: Any, condition: Any) -> Any:

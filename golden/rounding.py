@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cognimat.golden.generator import rotate_left
-from cognimat.golden.jit import Number, Numbers, generic, inline, is_float, rarely
+from cognimat.golden.jit import Number, Numbers, ashr, generic, inline, is_float, rarely, reordering
 from cognimat.spec.formats import ELEMENT_TURN, ROUNDINGS, Narrowing
 
 _FLOOR, _TOWARD_ZERO, _NEAREST_EVEN, _STOCHASTIC = range(len(ROUNDINGS))
@@ -57,8 +57,8 @@ def held_as(x: Number, like: Any) -> Number:
 
     numba widens every integer result to 64 bits. Saying this lets a loop stay in 32.
     """
-    narrow_type = str(getattr(like, "dtype", like)) == "int32"
-    return (lambda x, like: np.int32(x)) if narrow_type else (lambda x, like: x)
+    kind = getattr(like, "dtype", like)
+    return lambda x, like: kind(x)
 
 
 @generic
@@ -66,8 +66,7 @@ def shift_down(x: Number, bits: int) -> Number:
     """x / 2^bits, rounded down in fixed point."""
     if is_float(x):
         return lambda x, bits: x * (1 / (1 << bits))
-    mask = x.bitwidth - 1
-    return lambda x, bits: held_as(x >> (bits & mask), x)
+    return lambda x, bits: ashr(x, held_as(bits, x))
 
 
 @generic
@@ -78,24 +77,35 @@ def clamp(x: Number, to: Rounder) -> Number:
     return lambda x, to: min(max(x, held_as(to.low, x)), held_as(to.high, x))
 
 
+@generic
+def clamped(x: Number, held: Number) -> Any:
+    """Whether `clamp` changed `x`."""
+    return (lambda x, held: False) if is_float(x) else (lambda x, held: x != held)
+
+
 def _round_fixed(x: Number, to: Rounder, draw: Any, element: int) -> Number:
     below = (1 << to.dropped) - 1
     if to.mode == _NEAREST_EVEN:
-        biased = x + (below >> 1) + (shift_down(x, to.dropped) & 1)
+        bias = held_as((below >> 1) + (shift_down(x, to.dropped) & 1), x)
     elif to.mode == _STOCHASTIC:
         noise: Any = np.int64(rotate_left(np.uint64(draw), -(to.turn + ELEMENT_TURN * element)))
-        biased = x + (noise & below)
+        bias = held_as(noise & below, x)
     elif to.mode == _TOWARD_ZERO:
-        biased = x + (below if x < 0 else 0)
+        bias = held_as(below if x < 0 else 0, x)
     else:
-        biased = x << to.added
-    return shift_down(held_as(biased, x), to.dropped)
+        x, bias = held_as(x << to.added, x), held_as(0, x)
+    return shift_down(held_as(x + bias, x), to.dropped)
+
+
+@reordering
+def _rescale(x: float, to: Rounder) -> float:
+    return x * to.ratio
 
 
 @generic
 def round_off(x: Number, to: Rounder, draw: Any, element: int) -> Number:
     """Round an exact result. `draw` and `element` pick the stochastic noise."""
-    return (lambda x, to, draw, element: x * to.ratio) if is_float(x) else _round_fixed
+    return (lambda x, to, draw, element: _rescale(x, to)) if is_float(x) else _round_fixed
 
 
 @inline

@@ -42,10 +42,12 @@ class Raw(NamedTuple):
     clipped: Numbers
 
     def load(self, sample: Numbers) -> None:
-        before, now, clipped = self.before, self.now, 0
+        before, now, clipped = self.before, self.now, np.int32(0)
+        low, high = held_as(self.low, now), held_as(self.high, now)
         for i in range(self.inputs):
-            clipped += (sample[i] <= self.low) | (sample[i] >= self.high)
-            before[i], now[i] = now[i], held_as(min(max(sample[i], self.low), self.high), now)
+            x = held_as(sample[i], now)
+            clipped = np.int32(clipped + ((x <= low) | (x >= high)))
+            before[i], now[i] = now[i], min(max(x, low), high)
         for i in range(self.inputs, len(now)):
             before[i], now[i] = now[i], self.one
         self.clipped[0] += np.uint64(clipped)

@@ -105,7 +105,11 @@ def test_the_component_converts_like_any_other():
 
 @pytest.mark.parametrize(
     ("module", "absent"),
-    [("golden.actor_critic", "amaranth"), ("hdl.actor_critic", "numba"), ("cli", "numpy")],
+    [
+        ("golden.actor_critic.sparse", "amaranth"),
+        ("hdl.actor_critic.dense", "numba"),
+        ("cli", "numpy"),
+    ],
 )
 def test_a_layer_loads_without_the_libraries_of_another(module, absent):
     code = f"import sys, cognimat.{module}; sys.exit({absent!r} in sys.modules)"

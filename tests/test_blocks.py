@@ -8,6 +8,7 @@ from support import declared
 
 from cognimat.golden import (
     bernoulli,
+    chooser,
     decoder,
     director,
     encoder,
@@ -15,10 +16,12 @@ from cognimat.golden import (
     generator,
     reinforcer,
     rounding,
+    similarity,
     traces,
     updater,
 )
 from cognimat.hdl.bernoulli import Bernoulli
+from cognimat.hdl.chooser import Chooser
 from cognimat.hdl.decoder import ActionDecoder
 from cognimat.hdl.director import Director
 from cognimat.hdl.encoder import Quantiser
@@ -26,10 +29,12 @@ from cognimat.hdl.evaluator import Evaluator
 from cognimat.hdl.generator import Generator
 from cognimat.hdl.reinforcer import Reinforcer
 from cognimat.hdl.rounding import Rounder
+from cognimat.hdl.similarity import Similarity
 from cognimat.hdl.traces import Window
 from cognimat.hdl.updater import Updater
 from cognimat.sim.stimulus import random_codes
-from cognimat.spec.actor_critic.design import Design
+from cognimat.spec.actor_critic.dense import COSINE
+from cognimat.spec.actor_critic.sparse import SparseDesign as Design
 from cognimat.spec.decoding import Decoding
 from cognimat.spec.formats import FLAG, ROUNDINGS, Format, Narrowing
 
@@ -127,13 +132,53 @@ def test_director(design):
     check(Director(design.numbers.value), inputs, expected)
 
 
-def test_reinforcer(design):
+@pytest.mark.parametrize("rule", ["td", "average-reward"])
+def test_reinforcer(rule):
+    design = Design(declared({"critic.director": rule, "numbers.rounding": "stochastic"}))
     n, state = design.numbers, design.layout.state.initial()
-    twin, reinforce = reinforcer.Reinforcer.of(design, state), njit(reinforcer.reinforce)
-    inputs = noisy(draws(slot=FLAG, reward=n.reward, target=n.value, first=FLAG, live=FLAG))
-    answers = (reinforce(twin, **i | {"noise": np.uint64(i["noise"])}) for i in inputs)
-    expected = [{"delta": delta, "linked": linked} for delta, linked in answers]
-    check(Reinforcer(design), inputs, expected, {"episode.value": state["episode.value"]})
+    twin, reinforce = (
+        reinforcer.Reinforcer.of(design, design.critic, state),
+        njit(reinforcer.reinforce),
+    )
+    inputs, expected = (
+        noisy(draws(reward=(n.reward, 1), target=(n.value, 1), value=(n.value, 1), linked=FLAG)),
+        [],
+    )
+    for i in inputs:
+        terms = i["reward"][0], i["target"][0], i["value"][0]
+        expected.append({"delta": [reinforce(twin, 0, *terms, i["linked"], np.uint64(i["noise"]))]})
+    last = {name: array for name, array in state.items() if "average" in name}
+    check(Reinforcer(design, design.critic), inputs, expected, last)
+
+
+def test_chooser():
+    value, choose = Format(2, 0), njit(chooser.choose_action)  # few values, so many ties
+    fields = {"mask": 5, "chances": 32, "epsilon": 17, "explore": 1}
+    inputs = draws(
+        values=(value, 5), **{n: Format(bits, 0, signed=False) for n, bits in fields.items()}
+    )
+    expected = []
+    for i in inputs:
+        chances = np.uint64(i["chances"] << 32)
+        answer = choose(np.array(i["values"]), i["mask"] or 31, chances, i["epsilon"], i["explore"])
+        expected.append(dict(zip(("action", "best", "greedy"), answer, strict=True)))
+    check(Chooser(value, 5, masked=True), inputs, expected)
+
+
+def test_similarity():
+    value, cosine = Format(9, 7), njit(similarity.cosine)
+    inputs = draws(a=(value, 3), b=(value, 3))
+    inputs += [
+        {"a": [x] * 3, "b": [y] * 3} for x in (0, 1, value.min_code) for y in (-1, value.min_code)
+    ]
+    expected = [{"cosine": cosine(np.array(i["a"]), np.array(i["b"]))} for i in inputs]
+    for i, e in zip(inputs, expected, strict=True):
+        norms = np.linalg.norm(i["a"]) * np.linalg.norm(i["b"])
+        if min(np.abs(i["a"]).max(), np.abs(i["b"]).max()) >= 32:
+            assert e["cosine"] * COSINE.step == pytest.approx(
+                np.dot(i["a"], i["b"]) / norms, abs=0.01
+            )
+    check(Similarity(value, 3), inputs, expected)
 
 
 def test_bernoulli_units_over_every_preference():
@@ -152,14 +197,17 @@ def test_bernoulli_units_over_every_preference():
     check(Bernoulli(how, probability, units=1), inputs, expected)
 
 
-@pytest.mark.parametrize("how", [Decoding(1, 3, True, 5), Decoding(2, 3, False, 4)])
+@pytest.mark.parametrize("how", [Decoding(1, 3, True, 5, masked=True), Decoding(2, 3, False, 4)])
 def test_decoder(how):
-    words, expected = range(1 << how.total_units), []
-    for word in words:
-        decoder.decode(decoder.Decoder.of(how), word, levels := [0] * how.outputs)
-        expected.append({"action": levels})
+    inputs, expected = [], []
+    for word in range(1 << how.total_units):
+        for mask in range(1 << how.levels * how.masked):
+            decoder.decode(decoder.Decoder.of(how), word, mask or -1, levels := [0] * how.outputs)
+            assert (mask or -1) >> levels[0] & 1
+            inputs.append({"word": word, "mask": mask})
+            expected.append({"action": levels})
     assert {level for e in expected for level in e["action"]} == set(range(how.levels))
-    check(ActionDecoder(how), [{"word": word} for word in words], expected)
+    check(ActionDecoder(how), inputs, expected)
 
 
 @pytest.mark.parametrize("lanes", [1, 3])

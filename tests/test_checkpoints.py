@@ -9,7 +9,7 @@ from support import CARTPOLE, ROOT, TINY, write
 
 import cognimat
 from cognimat import checkpoint
-from cognimat.actor_critic import resolve
+from cognimat.actor_critic import resolve_numbers
 from cognimat.checkpoint import Checkpoint
 from cognimat.tasks.session import TwinSession
 
@@ -63,7 +63,7 @@ def test_float_state_is_quantised_on_loading(cli, weight):
 def test_new_defaults_and_another_board_do_not_reinterpret_state(cli, monkeypatch):
     unbroken = train(cli, spec=write())
     train(cli, "--steps", 500)
-    monkeypatch.setattr(resolve, "VALUE_BITS", 12)
+    monkeypatch.setattr(resolve_numbers, "VALUE_BITS", 12)
     resumed = train(cli, "--resume", SAVED, "--set", "hardware.board=ulx3s-85f")
     assert resumed["state_sha256"] == unbroken["state_sha256"]
 

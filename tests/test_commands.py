@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from support import CARTPOLE, MOUNTAINCAR, TINY, resolved, write
 
-from cognimat.actor_critic.resolve import ram_blocks
+from cognimat.actor_critic.memory import ram_blocks
 from cognimat.boards.catalogue import find_board
 from cognimat.flows.compare import judge, paired_interval
 

@@ -15,6 +15,14 @@ import cognimat
         ("kind=actor_critic", "kind: unknown kind 'actor_critic'; did you mean 'actor-critic'?"),
         ("critic.gamma=1.5", "critic.gamma: should be less than or equal to 1"),
         ("critic.gamma=nan", "critic.gamma: "),
+        ("actor.epsilon=0.1", 'actor.epsilon: has no meaning unless actor.rule is "sarsa"'),
+        ("actor.goal=food", "actor.goal: 'food' is not in values.rewards"),
+        ("values.rewards=food", "values.rewards: the step's `info` has no number under 'food'"),
+        ("meta.every=4", "values.rewards: needs goals to choose from"),
+        ("critic.lag=100", "critic.lag: must be a power of two"),
+        ("traces.store=dense", "has no meaning in the dense store"),
+        ("task.csv=log.csv", "task: give only one of"),
+        ("task.mask=true", "task.mask: the task gives no info['action_mask']"),
         ("critic=3", "critic: must be a table"),
         ("features.tilings=true", "features.tilings: "),
         ("features.tiles=[4,4,4]", "features.tiles: give one entry for each of the 2 inputs"),
@@ -43,9 +51,9 @@ import cognimat
 def test_a_bad_key(cli, setting, message):
     answer = cli("train", write(), "--set", setting)
     assert answer.status == 2
-    assert answer.err.startswith("error: tiny.toml: ")
+    assert answer.err.splitlines()[-1].startswith("error: tiny.toml: ")
     assert message in answer.err
-    assert not Path("build").exists()
+    assert not list(Path().rglob("*.safetensors"))
 
 
 @pytest.mark.parametrize(
@@ -53,7 +61,7 @@ def test_a_bad_key(cli, setting, message):
     [
         (b"", "kind: is required"),
         (b'kind = "actor-critic"', "task: is required"),
-        (b'kind = "actor-critic"\n[task]', "task: give `gym"),
+        (b'kind = "actor-critic"\n[task]', "task: give `gym`"),
         (b"kind = actor-critic", "is not valid TOML"),
         (TINY.encode("utf-16"), "save the spec as UTF-8"),
         (b"a = " + b"[" * 5000, "nested too deeply"),

@@ -6,7 +6,6 @@ import pytest
 
 from cognimat.tasks.twins import RESET_DRAWS, STATE_SIZE, TWINS, find_twin
 
-
 OPTIONS = {"sutton_barto_reward": True, "max_episode_steps": 15}
 
 

@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from pettingzoo import ParallelEnv
 
 
 class Toy(gymnasium.Env):
@@ -98,6 +99,31 @@ class Camera(Toy):
 
 class Keyed(Toy):
     observation_space = spaces.Dict({"x": spaces.Discrete(2)})
+
+
+class Relay(ParallelEnv):
+    """Each runner is paid for its own action number. The first drops out early."""
+
+    def __init__(self, uneven=False):
+        self.possible_agents, self.uneven = ["first", "<second>"], uneven
+
+    def observation_space(self, agent):
+        return spaces.Discrete(2 + (self.uneven and agent == "first"))
+
+    def action_space(self, agent):
+        return Toy.action_space
+
+    def reset(self, seed=None, options=None):
+        self.agents, self.age = list(self.possible_agents), 0
+        return dict.fromkeys(self.agents, 0), {agent: {} for agent in self.agents}
+
+    def step(self, actions):
+        assert list(actions) == self.agents
+        self.age += 1
+        paid = {a: float(actions[a] == self.possible_agents.index(a)) for a in actions}
+        ended = {a: self.age == (2 if a == "first" else 5) for a in actions}
+        self.agents = [a for a in actions if not ended[a]]
+        return dict.fromkeys(actions, 1), paid, ended, dict.fromkeys(actions, False), {}
 
 
 def _mountain_car(gain=1.0, shift=0.0):

@@ -10,12 +10,14 @@ import numpy as np
 from cognimat.golden.actor import Actor, act
 from cognimat.golden.chooser import choose_action
 from cognimat.golden.columns import (
+    NOW,
+    OTHER,
     Columns,
-    dot,
     entry_for,
     follow,
+    lagged_sum,
     set_step,
-    update_traces,
+    sweep,
     update_weights,
 )
 from cognimat.golden.decoder import allowed_actions
@@ -27,7 +29,7 @@ from cognimat.golden.rounding import Rounder, narrow
 from cognimat.golden.scanner import load
 from cognimat.golden.similarity import cosine
 
-BEFORE, NOW, TARGET = range(3)
+BEFORE, TARGET = OTHER, 2
 
 
 class Critics(NamedTuple):
@@ -89,23 +91,20 @@ def _estimate(c: Critics, scanner: Any, noise: Any) -> None:
             if which == TARGET and not len(b.lagged):
                 c.estimates[TARGET, k] = c.estimates[NOW, k]
                 continue
-            if which == TARGET:
-                total = dot(scanner, b.lagged[k], scanner.now, b.lag_bits)
-            else:
-                total = dot(scanner, b.w[k], scanner.now if which == NOW else scanner.before, 0)
+            total = lagged_sum(b, k, scanner.now) if which == TARGET else b.sums[k, which]
             c.estimates[which, k] = narrow(
                 total * c.sum_gain + offset, c.to_value, noise, 3 * k + which
             )
 
 
 @inline
-def _act(p: Policy, scanner: Any, allowed: int, noise: Any, result: Numbers) -> None:
+def _act(p: Policy, allowed: int, noise: Any, result: Numbers) -> None:
     """Choose by θ·x' after the update, which is θ·x' + α·δ·z·x' with θ as it is before."""
     b, goal = p.columns, p.goal[0]
     first = goal * b.per
     for j in range(b.per):
-        overlap = narrow(dot(scanner, b.z[first + j], scanner.now, 0), p.to_overlap, noise, 0)
-        before = dot(scanner, b.w[first + j], scanner.now, 0)
+        overlap = narrow(b.sums[first + j, OTHER], p.to_overlap, noise, 0)
+        before = b.sums[first + j, NOW]
         p.preferences[j, 0] = before * p.sum_gain + b.steps[goal] * overlap * p.correction_gain
     for c in range(len(b.eligibility)):
         b.eligibility[c] = 0
@@ -124,9 +123,9 @@ def learn(d: Dense, sample: Numbers, result: Numbers) -> None:
 
     for a in range(q.actions):
         critic.columns.eligibility[a] = a == q.taken[0]
-    update_traces(critic.columns, x, linked and q.greedy[0] != 0, linked)
-    update_traces(values.columns, x, linked, linked)
-    update_traces(policy.columns, x, linked, linked)
+    sweep(critic.columns, x, linked and q.greedy[0] != 0, linked, False)
+    sweep(values.columns, x, linked, linked, False)
+    sweep(policy.columns, x, linked, linked, True)
     _estimate(critic, x, noise)
     _estimate(values, x, noise)
     if d.learn[0]:
@@ -162,7 +161,7 @@ def learn(d: Dense, sample: Numbers, result: Numbers) -> None:
         set_step(policy.columns, goal, d.deltas[policy.driver + goal], noise)
 
     if len(policy.columns.w):
-        _act(policy, x, allowed, noise, result)
+        _act(policy, allowed, noise, result)
     update_weights(critic.columns, x, noise)
     update_weights(values.columns, x, noise)
     update_weights(policy.columns, x, noise)

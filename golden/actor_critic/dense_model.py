@@ -145,6 +145,7 @@ class _Assembly:
             if name == "actor"
             else np.ones(count, self.real),
             np.zeros(count // bank.per, self.real),
+            np.zeros((count, 2), self.real),
             bank.per,
             bank.lag_bits,
             design.spec.traces.kind == "replacing",

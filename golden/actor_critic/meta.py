@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from cognimat.golden.actor_critic.dense import NOW, Dense, learn
+from cognimat.golden.actor_critic.dense import Dense, learn
+from cognimat.golden.columns import NOW
 from cognimat.golden.jit import Numbers
 
 

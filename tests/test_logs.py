@@ -1,0 +1,108 @@
+"""Tables as people save them, and the predictor that learns from one."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import ROOT, resolved, score_after, write
+
+import cognimat
+from cognimat.tasks.log import read_log
+
+CLEAN = "date,flow,Level\n" + "".join(
+    f"2026-03-{d + 1:02},{d % 5 * 0.25},{1200.5 + d % 7}\n" for d in range(24)
+)
+SPEC = 'kind = "actor-critic"\n[task]\ncsv = "log.csv"\ninputs = ["flow", "Level"]\nreward = "Level"\nsteps = 500'
+
+
+def read(text):
+    Path("log.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+    return read_log(cognimat.load(write(SPEC)).task, None, [])
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda t: t.replace(",", ";").replace(".", ","),
+        lambda t: t.replace(",", "\t").replace(".", ","),
+        lambda t: t.replace(",", ";").replace(".", ",").replace(";12", ";1.2"),
+        lambda t: re.sub(r"1(2\d\d\.5)", r'"1,\1"', t),
+        lambda t: re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', t),
+        lambda t: t.upper().replace(",", " , "),
+        lambda t: "\ufeff" + t.replace("\n", "\r\n"),
+        lambda t: "Plant 7, exported on Monday\n\n" + t.replace("\n", "\n,,\n\n"),
+        lambda t: t.replace("\n", ",,\n"),
+    ],
+    ids=range(9),
+)
+def test_a_table_reads_alike_however_it_was_saved(cli, save):
+    clean = read(CLEAN).inputs
+    assert clean[3].tolist() == [0.75, 1203.5]
+    assert np.array_equal(read(save(CLEAN)).inputs, clean)
+
+
+def test_a_gap_holds_the_last_value_and_is_counted(cli):
+    log = read(
+        CLEAN.replace("01,0.0", "01,").replace("04,0.75", "04,NA").replace("05,1.0,1204.5", "05")
+    )
+    assert log.inputs[:5].tolist() == [
+        [0.25, 1201.5],
+        [0.5, 1202.5],
+        *[[0.5, 1203.5]] * 2,
+        [0, 1205.5],
+    ]
+    answer = cli("train", "tiny.toml", "--json")
+    assert (answer.json["rows"], answer.json["gaps"]) == (23, 4)
+    assert "4 gaps" in answer.err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("flow", "flows"), "has no column 'flow'; did you mean 'flows'?"),
+        (CLEAN.replace("date", "FLOW"), "has two columns named 'flow'"),
+        (CLEAN.replace("03,0.5", "03,off"), "line 4, column flow: 'off' is not a number"),
+        (CLEAN.replace("03,0.5", "03,inf"), "line 4, column flow: 'inf' is not a number"),
+        (CLEAN.replace(".", ","), "line 2: has 5 cells, and the header has 3"),
+        (re.sub(r"1(2\d\d)\.5", r'"1,\1"', CLEAN), "may be a decimal or a number of thousands"),
+        (CLEAN[:100], "usable rows; log at least 16"),
+        (CLEAN.encode("utf-16"), "is not UTF-8 text"),
+        ("", "has no column 'flow'"),
+    ],
+    ids=range(9),
+)
+def test_a_table_that_cannot_be_read_names_the_cause(cli, content, message):
+    Path("log.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+    answer = cli("train", write(SPEC))
+    assert answer.status == 2
+    assert answer.err.startswith("error: log.csv: ")
+    assert message in answer.err
+
+
+def test_the_score_is_the_explained_variance_of_the_last_quarter(cli):
+    spec = resolved(ROOT / "examples" / "predict.toml")
+    result = cli("train", spec.file, "--json").json
+    agent, log = (
+        cognimat.open(spec, checkpoint=result["checkpoint"]),
+        read_log(spec.task, spec.file, []),
+    )
+    agent.freeze()
+    predictions = np.array([agent.step(x, 0.0) for x in log.inputs[900:]])
+    signal = np.append(log.rewards[900:, 0], np.full(400, log.rewards[900:].mean()))
+    returns = np.array([signal[t + 1 : t + 400] @ 0.9 ** np.arange(399) for t in range(300)])
+    assert result["score"] == pytest.approx(1 - np.var(returns - predictions) / np.var(returns))
+    assert result["score"] > 0.8
+    assert predictions.mean() == pytest.approx(returns.mean(), rel=0.05)
+    assert score_after(spec, spec.task.steps, fixed=False) == pytest.approx(
+        result["score"], abs=0.01
+    )
+
+
+def test_a_wild_reading_of_an_input_does_not_spoil_the_rest(cli):
+    rows = (ROOT / "examples" / "room.csv").read_text().splitlines()
+    rows[100] = re.sub(",[^,]*", ",-9999", rows[100], count=1)
+    write("\n".join(rows), "room.csv")
+    result = cli("train", write((ROOT / "examples" / "predict.toml").read_text()), "--json").json
+    assert result["score"] > 0.8
+    assert result["counters"]["clipped"] > 0
