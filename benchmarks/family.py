@@ -55,9 +55,7 @@ def boxes_pole():
     gradient = {"actor.eligibility": "gradient", "actor.alpha": 0.5}
     for name, changes in (("A − ½", {}), ("A − p", gradient)):
         counts = over_seeds(failures_before_balancing, example("boxes-pole", changes))
-        print(
-            f"{name}: median {median(counts)} failures; {sum(n <= 100 for n in counts)} seeds within 100"
-        )
+        print(f"{name}: median {median(counts)} failures, of {sorted(counts)}")
 
 
 def cliff():
@@ -79,7 +77,8 @@ def access_control():
         *over_seeds(exact_rate_of, example("access-control")), strict=True
     )
     print(
-        f"median {median(rates):.3f}, worst {min(rates):.3f}; optimum {optimum:.3f}, all {everyone:.3f}"
+        f"median {median(rates):.3f}, worst {min(rates):.3f}"
+        f"; optimum {optimum:.3f}, all {everyone:.3f}"
     )
 
 

@@ -1,7 +1,7 @@
 """A crew of three must stand under three lamps in a ring of seven places, one under each.
 
 The lamps move in every episode. A member sees on which side the nearest untended lamp is, how many
-others share its place, and whether that has a lamp. All are paid the share of lamps that are tended.
+others share its place, and whether that has a lamp. All are paid the share of tended lamps.
 """
 
 from typing import ClassVar

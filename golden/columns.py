@@ -102,7 +102,7 @@ def update_weights(b: Columns, scanner: Any, noise: Any) -> None:
         step = held_as(b.steps[c // b.per], w)
         for n in range(visits(scanner) if step else 0):
             i = visited(scanner, n)
-            element = c * len(w) + np.int64(i)
+            element: Any = c * len(w) + np.int64(i)
             moved = held_as(
                 w[i] + round_off(held_as(step * z[i], w), b.to_weight, noise, element), w
             )

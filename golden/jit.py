@@ -59,7 +59,7 @@ def inline(function: F) -> F:
 
 
 def reordering(function: F) -> F:
-    """`inline`, and free to regroup float operations, so that a loop can use vector instructions."""
+    """`inline`, and free to regroup float operations, so that its loops can be vectorised."""
     return cast(
         F, extending.register_jitable(**_INLINE, fastmath={"reassoc", "contract"})(function)
     )

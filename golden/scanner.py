@@ -1,4 +1,4 @@
-"""The features of the dense store: x of the last sample, x' of this one, and which ones to visit."""
+"""The features of the dense store: x of the last sample, x' of this one, and which to visit."""
 
 from typing import Any, NamedTuple
 

@@ -43,7 +43,7 @@ def scan_layout(design: DenseDesign) -> data.StructLayout:
 class Scanner(wiring.Component):
     """The first row's address comes `head` + 1 cycles after `start`, or 1 after `flush`.
 
-    Feature i is in lane ``i % lanes`` of row ``i // lanes``. `observation` must be steady meanwhile.
+    Feature i is in lane ``i % lanes`` of row ``i // lanes``. `observation` must stay steady.
     """
 
     def __init__(self, design: DenseDesign) -> None:

@@ -13,7 +13,10 @@ from cognimat.tasks.log import read_log
 CLEAN = "date,flow,Level\n" + "".join(
     f"2026-03-{d + 1:02},{d % 5 * 0.25},{1200.5 + d % 7}\n" for d in range(24)
 )
-SPEC = 'kind = "actor-critic"\n[task]\ncsv = "log.csv"\ninputs = ["flow", "Level"]\nreward = "Level"\nsteps = 500'
+SPEC = """
+kind = "actor-critic"
+task = { csv = "log.csv", inputs = ["flow", "Level"], reward = "Level", steps = 500 }
+"""
 
 
 def read(text):
@@ -33,8 +36,9 @@ def read(text):
         lambda t: "\ufeff" + t.replace("\n", "\r\n"),
         lambda t: "Plant 7, exported on Monday\n\n" + t.replace("\n", "\n,,\n\n"),
         lambda t: t.replace("\n", ",,\n"),
+        lambda t: t.replace("\n", "\n,m3/h,mm\n", 1) + "Total,12,28900\n",
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_table_reads_alike_however_it_was_saved(cli, save):
     clean = read(CLEAN).inputs

@@ -116,7 +116,9 @@ def _measure_environment(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
         limit = env.spec and env.spec.max_episode_steps
 
     if task.mask and not met.masked:
-        raise InputError("the task gives no info['action_mask']; leave this key out", key="task.mask")
+        raise InputError(
+            "the task gives no info['action_mask']; leave this key out", key="task.mask"
+        )
     sections = [spec.critic, *[spec.channels for _ in spec.needs]]
     scales, offsets = [], []
     for rewards, gamma, section in zip(met.rewards.T, _gammas(spec), sections, strict=True):

@@ -1,4 +1,4 @@
-"""An actor–critic with each source of experience: an environment, a team's environment, or a log."""
+"""An actor–critic with each source of experience: an environment, a team's, or a log."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -81,7 +81,11 @@ class Tiling:
                 continue
             # Deal out the index's bits in turn, starting with another input for each tiling.
             order = [*group[t % len(group) :], *group[: t % len(group)]]
-            wanted = [(bit, place) for place, d in enumerate(order) for bit in range((self.tiles[d] - 1).bit_length())]
+            wanted = [
+                (bit, place)
+                for place, d in enumerate(order)
+                for bit in range((self.tiles[d] - 1).bit_length())
+            ]
             dealt = [place for _, place in sorted(wanted)[: self.index_bits]]
             for place, d in enumerate(order):
                 strides[t, d] = (1 << sum(owner < place for owner in dealt)) % self.bank_size or 1

@@ -117,7 +117,7 @@ class StateTable:
         return [array.under(prefix) for array in self]
 
     def within(self, prefix: str) -> "StateTable":
-        """The reverse: a nested cog's arrays by their own names, at their addresses in this table."""
+        """The reverse: a nested cog's arrays by their own names, at this table's addresses."""
         view = copy(self)
         view.arrays = {
             name: replace(a, name=name) for name, a in within(self.arrays, prefix).items()

@@ -20,6 +20,7 @@ SEPARATORS = ",;\t|"
 _PREAMBLE_ROWS = 50
 _GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average|min|max):?")
 #: Either a decimal comma or a separator of thousands.
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _GROUPED = {m: re.compile(rf"[+-]?\d{{1,3}}([{g} '  ]\d{{3}})+(\{m}\d*)?") for m, g in (".,", ",.")}
@@ -77,7 +78,7 @@ class Table:
 def read_table(file: Path, names: Sequence[str]) -> Table:
     """The header is the first row that has all `names`, whatever their case and padding.
 
-    Rows above it and empty rows are skipped.
+    Rows above it, a row of units below it, empty rows, comments and totals are skipped.
     """
     try:
         if file.stat().st_size > MAX_TABLE_BYTES:
@@ -89,8 +90,13 @@ def read_table(file: Path, names: Sequence[str]) -> Table:
         columns: dict[str, list[str]] = {name: [] for name in places}
         lines = []
         for row in itertools.islice(rows, skipped + 1, None):
-            if not "".join(row).strip() or (row[0].startswith("#") and len(row) < len(header)):
+            remark = len(row) < len(header) and "".join(row).startswith(("#", "```"))
+            if remark or not "".join(row).strip():
                 continue
+            if row[0][:1].isalpha() and _SUMMARY.fullmatch(row[0].strip()):
+                continue
+            if rows.line_num <= skipped + 2 and not any(map(_NUMBER.match, row)):
+                continue  # units
             if "".join(row[len(header) :]).strip():
                 raise InputError(
                     f"has {len(row)} cells, and the header has {len(header)}; quote any cell that "

@@ -89,10 +89,10 @@ def channel_reward(name: str, own: str, reward: Any, info: Any) -> float:
 
 
 def action_mask(info: Any, size: int, *, needed: bool = True) -> Any:
-    mask = info.get("action_mask") if isinstance(info, Mapping) else None
+    mask: Any = info.get("action_mask") if isinstance(info, Mapping) else None
     if mask is None and not needed:
         return 0
-    if np.shape(mask) != (size,):  # type: ignore[arg-type]
+    if np.shape(mask) != (size,):
         raise InputError(
             f"needs {size} flags in info['action_mask'] at every step, got {mask!r:.60}; pass "
             "`info` on, or set this key to false",

@@ -1,4 +1,4 @@
-"""An environment joined to a cog's buffers. Sessions and scores are the same for one agent or many."""
+"""An environment joined to a cog's buffers. Sessions and scores treat one agent like many."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ class World(ABC):
     def score(self, rule: Score, *, at_random: bool = False) -> float:
         """The mean return of the episodes, or for a continuing task the reward per step."""
         total, steps = 0.0, 0
-        react = (lambda: DONE) if at_random else self.cog.react
+        react: Any = (lambda: DONE) if at_random else self.cog.react
         for episode in range(rule.episodes):
             self.reset(_SCORE_SEED + episode)
             for _ in range(rule.step_cap):

@@ -93,7 +93,13 @@ class DenseDesign(Design):
                 Array("goal.reward", reward.format, (), reward.unit),
                 *self.meta.layout.state.under("meta."),
             ]
-        wiring = [self.raw or self.tiling, self.banks, self.values, self.driver, spec.traces.kind]
+        wiring: list[object] = [
+            self.raw or self.tiling,
+            self.banks,
+            self.values,
+            self.driver,
+            spec.traces.kind,
+        ]
         wiring += [
             spec.actor.rule,
             spec.meta and spec.meta.every,

@@ -140,7 +140,7 @@ class Design:
         return self._constant(f"{name}.decay", "decay", decay, key=f"{name}.lambda")
 
     def scaling(self, name: str) -> tuple[Any, Any, Any]:
-        """For these critics: what a reward or a value of 1 stands for, and what each one's 0 does."""
+        """For these critics: the unit of rewards and values, and what 0 stands for in each."""
         section = getattr(self.spec, name)
         scaled = self.spec.task if name == "critic" else section
         level, gamma = np.array(scaled.reward_level), np.array(section.gamma)
