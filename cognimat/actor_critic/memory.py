@@ -39,7 +39,7 @@ def fits(spec: ActorCriticSpec, board: Board, bank_size: int | None = None) -> b
 
 def ram_blocks(spec: ActorCriticSpec, board: Board, bank_size: int) -> int:
     """The block RAM that the cog takes if every one of its memories is put there."""
-    n, units = spec.numbers, (spec.actor.units and spec.actor.units * spec.task.actions.size) or 0
+    n, units = spec.numbers, spec.units
     store = _sparse if spec.traces.store == "sparse" else _dense
     memories = [*store(spec, units, bank_size), _COUNTERS]
     memories.append((units, 1 << n.preference.width, n.probability.width))

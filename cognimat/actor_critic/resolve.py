@@ -28,10 +28,13 @@ def resolve(spec: ActorCriticSpec) -> ActorCriticSpec:
     board = find_board(spec.hardware.board)
     spec, seen = resolve_task(spec)
     spec = resolve_store(choose_encoder(resolve_actor(spec)))
-    spec = spec.defaulting({"hardware.lanes": board.lanes})
 
     def with_tilings(most: int) -> ActorCriticSpec:
         tiled = resolve_features(spec, seen, most)
+        # One lane lets two banks share their adders, without which so many will not route.
+        banks = (tiled.features.tilings or 0) * (1 + tiled.units)
+        crowded = tiled.traces.store == "sparse" and banks >= 64
+        tiled = tiled.defaulting({"hardware.lanes": 1 if crowded else board.lanes})
         return resolve_memory(resolve_numbers(resolve_rates(tiled)), board)
 
     fitting = (s for s in map(with_tilings, (32, 16, 8, 4, 2)) if fits(s, board))

@@ -172,11 +172,8 @@ def _resolve_tiles(spec: ActorCriticSpec, seen: Seen | None, most_tilings: int) 
     if seen and not joint and not space.levels:
         # Declared bounds can be far wider than what occurs, so fit the tiles to the latter.
         span = np.subtract(given.high, given.low)
-        tiles = (
-            np.clip(1.25 * span / np.maximum(seen.deviation, span / 100), across, 32)
-            .astype(int)
-            .tolist()
-        )
+        fine = np.clip(1.25 * span / np.maximum(seen.deviation, span / 100), across, 32)
+        tiles = np.where(seen.at_bounds, 2, fine).astype(int).tolist()
     spec = spec.defaulting({"features.tiles": tiles})
     tiling = Tiling(spec.features.tiles, tilings, groups, bank_size=1)
     if max(tiling.last_cells) >= MAX_CELLS:
@@ -190,13 +187,14 @@ def _cover(inputs: int, size: int, count: int) -> list[list[int]]:
     if size == inputs:
         return [list(range(inputs))]
     size = max(size, -(-inputs // count))
-    together = np.zeros((inputs, inputs))
+    together, random = np.zeros((inputs, inputs)), np.random.RandomState(0)
     groups: list[list[int]] = []
     for _ in range(count):
         group: list[int] = []
         while len(group) < size:
             use = together.diagonal()
-            cost = together[group].sum(axis=0) + use + inputs * count * (use > 0)
+            # The noise keeps the same few groups from coming round again and again.
+            cost = together[group].sum(axis=0) + use + inputs * count * (use > 0) + 3 * random.rand(inputs)
             cost[group] = np.inf
             group.append(int(cost.argmin()))
         together[np.ix_(group, group)] += 1

@@ -23,6 +23,7 @@ class Seen:
 
     centre: Any
     deviation: Any
+    at_bounds: Any = False  #: Whether it took no value but its two bounds, as a contact does.
 
 
 def resolve_task(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen | None]:
@@ -136,7 +137,8 @@ def _measure_environment(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
     found = _by_critic(spec, {"reward_scale": scales, "offset": offsets})
     found["score.step_cap"] = limit or (10_000 if met.ends else 1000)
     found |= {"score.per_step": not (met.ends or limit), "task.mask": met.masked}
-    return spec.defaulting(found), Seen(met.observations.mean(axis=0), met.observations.std(axis=0))
+    x, (low, high) = met.observations, spec.task.inputs.bounds
+    return spec.defaulting(found), Seen(x.mean(axis=0), x.std(axis=0), ((x == low) | (x == high)).all(axis=0))
 
 
 def _reward_scale(rewards: Any, horizon: float) -> float:

@@ -7,11 +7,10 @@ one *index* in its own bank of weights::
     index[t]   = Σd tile[t, d] · stride[t, d]   mod bank_size
 
 One-hot states and boxes are one tiling with no offsets. A tiling that ignores an input has a
-stride of 0 for it. One with more tiles than its bank holds is *hashed*: its strides are powers of
-two that are too small, so tiles some way apart share a weight, and other ones in each tiling.
-Pseudo-random strides would take several times the logic.
+stride of 0 for it, and one with more tiles than its bank holds has pseudo-random strides.
 """
 
+import hashlib
 import itertools
 import math
 from collections.abc import Sequence
@@ -75,20 +74,13 @@ class Tiling:
     def strides(self) -> NDArray[np.int64]:
         strides = np.zeros((self.tilings, len(self.tiles)), np.int64)
         for t, group in zip(range(self.tilings), itertools.cycle(self.groups)):
-            if math.prod(self.tiles[d] for d in group) <= self.bank_size:
-                for place, d in enumerate(group):
+            hashed = math.prod(self.tiles[d] for d in group) > self.bank_size
+            for place, d in enumerate(group):
+                if hashed:
+                    scatter = int.from_bytes(hashlib.sha256(f"{t}/{d}".encode()).digest()[:4])
+                    strides[t, d] = (scatter | 1) % self.bank_size
+                else:
                     strides[t, d] = math.prod(self.tiles[e] for e in group[:place])
-                continue
-            # Deal out the index's bits in turn, starting with another input for each tiling.
-            order = [*group[t % len(group) :], *group[: t % len(group)]]
-            wanted = [
-                (bit, place)
-                for place, d in enumerate(order)
-                for bit in range((self.tiles[d] - 1).bit_length())
-            ]
-            dealt = [place for _, place in sorted(wanted)[: self.index_bits]]
-            for place, d in enumerate(order):
-                strides[t, d] = (1 << sum(owner < place for owner in dealt)) % self.bank_size or 1
         return strides
 
 

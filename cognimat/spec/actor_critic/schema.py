@@ -159,6 +159,11 @@ class ActorCriticSpec(Spec):
         """The rewards of the value system, if there is one."""
         return self.values.rewards if self.values else []
 
+    @property
+    def units(self) -> int:
+        """The Bernoulli units of all the actions."""
+        return self.actor.units * self.task.actions.size if self.actor.units else 0
+
     def meta_learner(self) -> Self:
         """The meta level as a spec of its own, which takes the base's codes as they are.
 
