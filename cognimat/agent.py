@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from cognimat.checkpoint import Checkpoint
 from cognimat.errors import InputError, suggest
 from cognimat.golden.cog import Backend
-from cognimat.kinds import find_kind
+from cognimat.kinds import find_kind, resolve
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import state_sha256
 
@@ -25,9 +25,11 @@ class Agent:
     def run(self, samples: Mapping[str, ArrayLike]) -> dict[str, NDArray[np.float64]]:
         """Take a whole array of samples in native code: one array for each field, in and out."""
         rows = self.cog.layout.sample.join(samples)
-        results = self.cog.layout.result.split(self.cog.run_reals(rows))
+        results = self.cog.run_reals(rows)
+        if len(rows):
+            self.cog.wiring.result.reals[:] = results[-1]
         self.steps += len(rows)
-        return results
+        return self.cog.layout.result.split(results)
 
     def state(self) -> dict[str, NDArray[Any]]:
         """Every array of the state, in the task's own units."""
@@ -53,7 +55,9 @@ class Agent:
         for key in keys:
             if key not in kind.tunable:
                 raise InputError(f"is fixed at build time; {suggest(key, kind.tunable)}", key=key)
-        spec = self.spec.changed(keys)
+            if key not in self.spec.keys():  # noqa: SIM118 - a spec is no dictionary
+                raise InputError("this learner has no such setting", key=key)
+        spec = resolve(self.spec.changed(keys))
         old, layout = kind.layout(self.spec).state, kind.layout(spec)
         self.cog.rescale(layout)
         changed = [array for array in layout.state if array.differs_from(old[array.name])]

@@ -1,5 +1,6 @@
 """The Python interface. `docs/python.md` shows it in use."""
 
+import operator
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,11 +44,13 @@ def open(
     from cognimat.checkpoint import Checkpoint
 
     spec = spec if isinstance(spec, Spec) else load(spec)
-    spec = resolve(spec if seed is None else spec.changed({"seed": seed}))
+    spec = spec if seed is None else spec.changed({"seed": operator.index(seed)})
     state, steps = None, 0
-    if checkpoint is not None:
+    if checkpoint is None:
+        spec = resolve(spec)
+    else:
         saved = Checkpoint.load(Path(checkpoint))
-        spec = saved.reconcile(spec)
+        spec = saved.spec if saved.was_made_by(spec) else saved.reconcile(resolve(spec))
         state, steps = saved.state_for(spec, fixed=backend != "float"), saved.steps
     with blame(spec.file):
         agent = kinds.find_kind(spec.kind).agent(

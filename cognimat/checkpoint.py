@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 FORMAT = 1
 #: Keys that have no part in what the cog computes.
 _FREE = ("task.steps", "hardware.", "score.")
+_SPACES = ("task.inputs.", "task.actions.", "task.members")
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,31 @@ class Checkpoint:
         state, task = within(arrays, "state/"), within(arrays, "task/")
         return cls(spec, state, header["fixed"], header["steps"], task, path)
 
+    def was_made_by(self, spec: Spec) -> bool:
+        """Whether `spec`, unresolved, says just what the stored one did. Then no task need run."""
+        stored, written = self.spec.keys(), spec.keys()
+        same = all(stored.get(key) == value for key, value in written.items())
+        return (
+            same
+            and written.keys() == self.spec.written
+            and spec.given().keys() <= self.spec.given().keys()
+        )
+
     def reconcile(self, spec: Spec) -> Spec:
         """The stored spec, with those changes of the resolved `spec` that keep the state's meaning.
 
-        Only keys that a user wrote, then or now, are compared. So no new default can disturb it.
+        Of the keys with defaults, only those that a user wrote, then or now, are compared. So no
+        new default can disturb it.
         """
         then, now = flatten(self.spec.given()), flatten(json.loads(_json(spec.given())))
-        keys = sorted(spec.written | self.spec.written, key=lambda k: (k not in _FIRST, k))
-        changes = {key: now.get(key) for key in keys if now.get(key) != then.get(key)}
+        keys = {*spec.written, *self.spec.written}
+        if "task.csv" not in then:  # a log may grow, but an environment must keep its spaces
+            keys |= {key for key in then | now if key.startswith(_SPACES)}
+        for one, other in ((spec, self.spec), (self.spec, spec)):
+            parts = tuple(f"{part}." for part in one.given().keys() - other.given().keys())
+            keys |= {key for key in then | now if key.startswith(parts)}
+        ordered = sorted(keys, key=lambda key: (key not in _FIRST, key))
+        changes = {key: now.get(key) for key in ordered if now.get(key) != then.get(key)}
         seed = changes.pop("seed", None)
         allowed = (*_FREE, *kinds.find_kind(self.spec.kind).tunable)
         reformatted = not self.fixed and any(key.startswith("numbers.") for key in changes)

@@ -2,6 +2,7 @@
 
 import json
 import pkgutil
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -125,6 +126,7 @@ def new(
         Path | None,
         Option("--out", metavar="PATH", help="A folder or a .toml file. Default: print it."),
     ] = None,
+    seed: Seed = None,
     as_json: Json = False,
 ) -> None:
     """Print a commented starter spec."""
@@ -132,6 +134,7 @@ def new(
 
     with _failures(as_json):
         text = find_kind(kind.lower()).starter
+        text = text if seed is None else re.sub(r"(?m)^seed = \d+", f"seed = {seed}", text)
         file = out and (out if out.suffix == ".toml" else out / f"{kind.lower()}.toml")
         if file:
             if file.exists():

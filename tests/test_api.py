@@ -85,6 +85,7 @@ def test_an_observation_just_outside_its_range_is_clipped_and_counted(backend):
         (lambda a: a.run({"observation": [[0, 0]], "rewards": [0]}), "did you mean 'reward'"),
         (lambda a: a.run({"observation": [[0, 0]], "reward": [0], "slot": [1]}), "slot: "),
         (lambda a: a.set_state({"critic.weight": 1e9}), "outside the range"),
+        (lambda a: a.tune({"actor.epsilon": 0.5}), "no such setting"),
         (lambda a: a.tune({"features.tilings": 2}), "fixed at build time"),
     ],
 )
@@ -114,3 +115,9 @@ def test_the_component_converts_like_any_other():
 def test_a_layer_loads_without_the_libraries_of_another(module, absent):
     code = f"import sys, cognimat.{module}; sys.exit({absent!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_real_actions_stay_within_their_bounds():
+    agent = cognimat.open(declared({"actor.units": 3}, actions={"low": -0.1, "high": 0.1}))
+    actions = [float(agent.reset([0, 0])[0]) for _ in range(100)]
+    assert (min(actions), max(actions), len(set(actions))) == (-0.1, 0.1, 4)

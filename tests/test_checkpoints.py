@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+import toys
 from support import CARTPOLE, ROOT, TINY, write
 
 import cognimat
@@ -165,3 +166,19 @@ def test_every_released_format_resumes(cli, version):
     train(cli, "--resume", stored, "--out", "out", spec=folder / f"format-{version}.toml")
     weights = Checkpoint.load(Path("out/checkpoint.safetensors")).state["critic.weight"]
     assert f"# then: {weights.ravel().tolist()}" in stored.with_suffix(".toml").read_text()
+
+
+def test_an_environment_whose_spaces_have_changed_is_refused(cli, monkeypatch):
+    train(cli, "--steps", 10, spec=write(LAKE.replace("FrozenLake-v1", "toys:Treadmill-v0")))
+    monkeypatch.setattr(toys.Treadmill, "action_space", toys.spaces.Discrete(5))
+    assert (
+        "task.actions.discrete: is [2] in this" in cli("train", "tiny.toml", "--resume", SAVED).err
+    )
+
+
+def test_a_part_cannot_be_added_on_resuming(cli):
+    text = LAKE + 'values.rewards = ["reward", "reward"]\n'
+    train(cli, "--steps", 10, spec=write(text))
+    answer = cli("train", write(text + "[meta]"), "--resume", SAVED)
+    assert answer.status == 2
+    assert "meta." in answer.err

@@ -110,3 +110,31 @@ def test_a_wild_reading_of_an_input_does_not_spoil_the_rest(cli):
     result = cli("train", write((ROOT / "examples" / "predict.toml").read_text()), "--json").json
     assert result["score"] > 0.8
     assert result["counters"]["clipped"] > 0
+
+
+def test_points_are_thousands_where_the_file_has_decimal_commas(cli):
+    rows = "".join(f"0,{n + 1};{'1.250' if n else '998'}\n" for n in range(20))
+    assert read("flow;Level\n" + rows).inputs[:2].tolist() == [[0.1, 998], [0.2, 1250]]
+
+
+def test_a_row_that_is_commented_out_is_skipped(cli):
+    assert len(read(CLEAN.replace("2026-03-05", "#2026-03-05")).inputs) == 23
+
+
+def test_an_open_quotation_in_any_column_is_refused(cli):
+    Path("log.csv").write_text(CLEAN.replace("2026-03-20", '"valve stuck'))
+    assert "line 21: opens a quotation" in cli("train", write(SPEC)).err
+
+
+def test_a_wild_value_to_predict_is_pointed_out(cli):
+    Path("log.csv").write_text(CLEAN.replace("23,0.5,1201.5", "23,0.5,-9999"))
+    assert "-9999 on line 24" in cli("train", write(SPEC)).err
+
+
+def test_a_trained_predictor_opens_without_its_log(cli):
+    read(CLEAN)
+    saved = cli("train", "tiny.toml", "--json").json["checkpoint"]
+    Path("log.csv").unlink()
+    assert cognimat.open("tiny.toml", checkpoint=saved).reset([0.5, 1203]) == pytest.approx(
+        12035, abs=20
+    )

@@ -6,6 +6,7 @@ import pytest
 from support import CARTPOLE, ROOT, TINY, resolved, write
 
 import cognimat
+from cognimat.spec.reader import parse_settings
 
 
 @pytest.mark.parametrize(
@@ -106,3 +107,8 @@ def test_tiles_that_exceed_the_board_are_hashed_into_it():
     keys = {"features.tiles": [4, 4, 8, 8]}
     assert resolved(CARTPOLE, keys).features.bank_size == 256
     assert resolved(CARTPOLE, keys | {"hardware.board": "ulx3s-85f"}).features.bank_size == 1024
+
+
+def test_settings_need_no_quotes():
+    keys = parse_settings(["a=False", "b=Q9.24", "c=[flow, level]", "d=[1, 2.5]"])
+    assert keys == {"a": False, "b": "Q9.24", "c": ["flow", "level"], "d": [1, 2.5]}

@@ -141,15 +141,17 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         )
 
     def advice(self, state: State) -> list[str]:
-        def count(counter: str) -> int:
-            return sum(int(n) for name, n in state.items() if f".{name}".endswith(f".{counter}"))
-
-        samples = count("samples")
-        return [
-            f"{problem} {count(name):,} times in {samples:,} samples; {remedy}."
-            for name, (share, problem, remedy) in _ADVICE.items()
-            if count(name) > share * samples
-        ]
+        lines = []
+        for path in (name.removesuffix("samples") for name in state if name.endswith("samples")):
+            samples, level = int(state[f"{path}samples"]), "meta." * path.endswith("meta.")
+            for name, (share, problem, remedy) in _ADVICE.items():
+                if (count := int(state.get(path + name, 0))) > share * samples:
+                    where = f" of {path[:-1]}" if path else ""
+                    remedy = remedy.replace("numbers.", f"{level}numbers.")
+                    lines.append(
+                        f"{problem} {count:,} times in {samples:,} samples{where}; {remedy}."
+                    )
+        return lines
 
     def task_facts(self, spec: ActorCriticSpec) -> dict[str, Any]:
         from cognimat.tasks.log import read_log

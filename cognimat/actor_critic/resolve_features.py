@@ -194,7 +194,12 @@ def _cover(inputs: int, size: int, count: int) -> list[list[int]]:
         while len(group) < size:
             use = together.diagonal()
             # The noise keeps the same few groups from coming round again and again.
-            cost = together[group].sum(axis=0) + use + inputs * count * (use > 0) + 3 * random.rand(inputs)
+            cost = (
+                together[group].sum(axis=0)
+                + use
+                + inputs * count * (use > 0)
+                + 3 * random.rand(inputs)
+            )
             cost[group] = np.inf
             group.append(int(cost.argmin()))
         together[np.ix_(group, group)] += 1

@@ -82,9 +82,9 @@ def resolve_numbers(spec: ActorCriticSpec) -> ActorCriticSpec:
         delta, shift = spec.numbers.delta, min(30, math.floor(-math.log2(alpha or 1)))
         return f"Q{delta.integer - shift}.{max(0, delta.fraction + shift)}"
 
-    # A trace sums a feature over its horizon. Real features reach about 2.
+    # A trace sums a feature over its horizon. Real features reach about 2, and a tension about 4.
     raw = spec.features.encoder == "raw"
-    reach = (2 if raw else 1) / max(1 - max(decays), 2**-10)
+    reach = (4 if spec.numbers.feature else 2 if raw else 1) / max(1 - max(decays), 2**-10)
     formats = {"trace": _signed(1 + int(reach).bit_length(), 8), "critic_step": step(max(alphas))}
     formats |= {"actor_step": step(actor_alpha)} if spec.actor.units else {}
     formats |= {"feature": _signed(3)} if raw else {}

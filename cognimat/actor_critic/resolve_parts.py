@@ -19,7 +19,11 @@ def resolve_actor(spec: ActorCriticSpec) -> ActorCriticSpec:
     ]
     _check_goals(spec)
     if spec.task.mask and not (space and space.discrete and space.discrete[0] <= MAX_UNITS):
-        raise InputError(f"needs discrete actions, {MAX_UNITS} at most", key="task.mask")
+        raise InputError(
+            f"a mask, such as info['action_mask'], can cover {MAX_UNITS} discrete actions at most; "
+            "set this key to false to do without it",
+            key="task.mask",
+        )
     if space is None:
         if actor.rule != "bernoulli" or spec.meta:
             raise InputError("[actor] and [meta] need actions; declare them", key="task.actions")

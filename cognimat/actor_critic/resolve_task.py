@@ -138,7 +138,9 @@ def _measure_environment(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
     found["score.step_cap"] = limit or (10_000 if met.ends else 1000)
     found |= {"score.per_step": not (met.ends or limit), "task.mask": met.masked}
     x, (low, high) = met.observations, spec.task.inputs.bounds
-    return spec.defaulting(found), Seen(x.mean(axis=0), x.std(axis=0), ((x == low) | (x == high)).all(axis=0))
+    return spec.defaulting(found), Seen(
+        x.mean(axis=0), x.std(axis=0), ((x == low) | (x == high)).all(axis=0)
+    )
 
 
 def _reward_scale(rewards: Any, horizon: float) -> float:
@@ -164,9 +166,13 @@ def _measure_log(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
     reach = 2 * OUTLIER_SPREADS * deviation
     if logged.gaps:
         log.warning("The log has %s gaps; each holds its column's last value.", f"{logged.gaps:,}")
-    if wild := int((np.abs(logged.rewards - level) > 8 * OUTLIER_SPREADS * size).sum()):
+    wild = np.argwhere(np.abs(logged.rewards - level) > 8 * OUTLIER_SPREADS * size)
+    if len(wild):
         log.warning(
-            "%d of the values to predict are far outliers. If they are faults, empty them.", wild
+            "The log has %d far outliers among the values to predict: %s. If they are faults, "
+            "empty those cells, or they will spoil the prediction.",
+            len(wild),
+            ", ".join(f"{logged.rewards[r, c]:g} on line {logged.lines[r]}" for r, c in wild[:5]),
         )
 
     horizons = 1 / (1 - np.array(_gammas(spec)))

@@ -37,8 +37,15 @@ def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
             raise InputError(
                 f"expected KEY=VALUE, like critic.alpha=0.01, got {text!r}", key="--set"
             )
-        try:
-            keys[key] = tomllib.loads(f"value = {value}")["value"]
-        except (ValueError, RecursionError):
-            keys[key] = value
+        keys[key] = _value(value)
     return keys
+
+
+def _value(text: str) -> Any:
+    if text.lower() in ("true", "false"):  # "False" as text would count as true
+        return text.lower() == "true"
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        is_list = text.startswith("[") and text.endswith("]") and text.count("[") == 1
+        return [_value(word.strip()) for word in text[1:-1].split(",")] if is_list else text

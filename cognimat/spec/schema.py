@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -141,7 +142,10 @@ class Space(Section):
 class Task(Section):
     gym: str | None = Field(default=None, min_length=1)
     pettingzoo: str | None = Field(default=None, min_length=1)
-    csv: str | None = Field(default=None, min_length=1)
+    csv: (
+        Annotated[str, Field(min_length=1), AfterValidator(lambda path: Path(path).as_posix())]
+        | None
+    ) = None
     reward: str | None = Field(default=None, min_length=1)  #: A column of the log.
     options: dict[str, Any] = Field(default_factory=dict)  #: For making the environment.
     steps: int = derived(ge=1, le=1 << 60)

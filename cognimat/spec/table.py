@@ -20,6 +20,7 @@ SEPARATORS = ",;\t|"
 _PREAMBLE_ROWS = 50
 _GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_REMARK = re.compile(r"```|#(?![A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
 _SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average|min|max):?")
 #: Either a decimal comma or a separator of thousands.
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -34,18 +35,22 @@ class Table:
     columns: dict[str, list[str]]
     lines: list[int]
     separator: str
+    decimal_commas: bool  #: Whether any cell of the file shows a comma as its decimal mark.
 
     def numbers(self, name: str) -> NDArray[np.float64]:
         """A column, with NaN for each gap."""
         cells = self.columns[name]
+        dotted = (cell.replace(".", ",") for cell in cells if "." in cell)
+        thousands = self.decimal_commas and all(map(_EITHER.fullmatch, dotted))
         try:
             values = np.array(cells, float)
-            if np.isfinite(values).all():
+            if np.isfinite(values).all() and not thousands:
                 return values
         except ValueError:
             pass
         cells = [cell.replace("−", "-") for cell in cells]
-        mark, values = self._decimal_mark(name, cells), np.full(len(cells), np.nan)
+        mark = "," if thousands else self._decimal_mark(name, cells)
+        values = np.full(len(cells), np.nan)
         for row, cell in enumerate(cells):
             if _GROUPED[mark].fullmatch(cell):
                 cell = re.sub(rf"[^-+\d{mark}]", "", cell)
@@ -90,9 +95,15 @@ def read_table(file: Path, names: Sequence[str]) -> Table:
         columns: dict[str, list[str]] = {name: [] for name in places}
         lines = []
         for row in itertools.islice(rows, skipped + 1, None):
-            remark = len(row) < len(header) and "".join(row).startswith(("#", "```"))
-            if remark or not "".join(row).strip():
+            joined = "".join(row)
+            if not joined.strip() or (_REMARK.match(joined) and row[0].lower() not in _GAPS):
                 continue
+            if "\n" in joined and joined.partition("\n")[2].count(separator) >= len(header) - 1:
+                raise InputError(
+                    "opens a quotation that swallows the rows after it; close it or remove it",
+                    key=f"line {rows.line_num - joined.rstrip().count(chr(10))}",
+                    file=file,
+                )
             if row[0][:1].isalpha() and _SUMMARY.fullmatch(row[0].strip()):
                 continue
             if rows.line_num <= skipped + 2 and not any(map(_NUMBER.match, row)):
@@ -107,7 +118,13 @@ def read_table(file: Path, names: Sequence[str]) -> Table:
             lines.append(rows.line_num)
             for name, place in places.items():
                 columns[name].append(row[place].strip() if place < len(row) else "")
-        return Table(file, columns, lines, separator)
+        commas = separator != "," and any(
+            not _EITHER.fullmatch(cell[1])
+            for cell in re.finditer(
+                rf"(?m)(?:^|[{separator}]) *(-?\d+,\d+) *(?=$|[{separator}])", text
+            )
+        )
+        return Table(file, columns, lines, separator, commas)
     except OSError as error:
         problem = (
             f"cannot be read ({error.strerror}); check the path, which is relative to the spec"

@@ -22,6 +22,7 @@ class Log:
     inputs: Numbers
     rewards: Numbers  #: The task's own, and then those of the value system.
     gaps: int
+    lines: list[int]  #: Where each row is in the file.
 
     @property
     def split(self) -> int:
@@ -69,7 +70,7 @@ def _read(file: Path, stamp: object, inputs: tuple[str, ...], rewards: tuple[str
             f"has {len(table.lines) - start} usable rows; log at least {FEWEST_ROWS}", file=file
         )
     x, r = (np.column_stack([filled[name][start:] for name in part]) for part in (inputs, rewards))
-    return Log(x, r, gaps)
+    return Log(x, r, gaps, table.lines[start:])
 
 
 class LogSession(Session):

@@ -154,5 +154,10 @@ def _action_reader(space: Space, values: Numbers) -> Callable[[], Any]:
     if space.discrete:
         item = values.item
         return lambda: int(item(0))
-    view, dtype = _shaped(values, space), np.int8 if space.binary else np.float32
-    return lambda: view.astype(dtype)
+    view = _shaped(values, space)
+    if space.binary:
+        return lambda: view.astype(np.int8)
+    bounds = np.reshape(space.bounds, (2, *view.shape))
+    if (bounds.astype(np.float32) == bounds).all():
+        return lambda: view.astype(np.float32)
+    return lambda: view.clip(*bounds)

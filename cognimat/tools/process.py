@@ -36,7 +36,9 @@ def run(
             text=True,
             errors="replace",
         )
-    except (OSError, subprocess.TimeoutExpired) as error:
+    except subprocess.TimeoutExpired:
+        raise ProgramFailed(name, f"it was stopped after {timeout:g} s without finishing") from None
+    except OSError as error:
         raise ProgramFailed(name, str(error)) from None
     if done.returncode:
         raise ProgramFailed(name, done.stdout)
