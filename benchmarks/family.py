@@ -24,8 +24,8 @@ def example(name, changes=None, without=()):
     return cognimat.resolve(KIND.schema.parse(data, file).changed(changes or {}))
 
 
-def over_seeds(measure, spec):
-    return joblib.Parallel(-1)(joblib.delayed(measure)(spec.changed({"seed": s})) for s in SEEDS)
+def over_seeds(measure, spec, seeds=SEEDS):
+    return joblib.Parallel(-1)(joblib.delayed(measure)(spec.changed({"seed": s})) for s in seeds)
 
 
 def trained(spec):
@@ -88,23 +88,15 @@ def against(scores, name, others):
 
 
 def homeostasis():
-    for steps in (example("homeostasis").task.steps, 200_000):
-        keys = {"task.steps": steps}
-        scores = over_seeds(score, example("homeostasis", keys))
-        print(f"meta, {steps:,} steps: mean {mean(scores):.3f}")
-        for goal in ("food", "water"):
-            against(
-                scores,
-                goal,
-                over_seeds(score, example("homeostasis", keys | {"actor.goal": goal}, ["meta"])),
-            )
-        flat = example("homeostasis", keys | {"traces.store": "dense"}, ["meta", "values"])
-        against(scores, "flat", over_seeds(score, flat))
-        against(
-            scores,
-            "flat, γ = 0.9",
-            over_seeds(score, flat.changed({"critic.gamma": 0.9, "critic.offset": 0.0})),
-        )
+    scores = over_seeds(score, example("homeostasis"))
+    print(f"meta: mean {mean(scores):.3f}")
+    for goal in ("food", "water"):
+        single = example("homeostasis", {"actor.goal": goal}, without=["meta"])
+        against(scores, goal, over_seeds(score, single))
+    for gamma in (0.99, 0.9):
+        keys = {"traces.store": "dense", "critic.gamma": gamma}
+        flat = example("homeostasis", keys, without=["meta", "values"])
+        against(scores, f"flat, γ = {gamma}", over_seeds(score, flat))
 
 
 def team():

@@ -1,28 +1,22 @@
 """The scores in `docs/results.md`: ``python benchmarks/scores.py [NAME ...]``."""
 
-import statistics
 import sys
-from pathlib import Path
+from statistics import median
+
+from family import example, over_seeds, score
 
 import cognimat
-from cognimat.flows.compare import compare
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = ("cartpole", "mountaincar", "acrobot", "pendulum")
 #: For these, the spec has only `kind` and `[task]`.
 DEFAULTS = ("FrozenLake-v1", "MountainCar-v0", "Acrobot-v1", "Pendulum-v1", "LunarLander-v3")
 
-
-def main():
-    sources = {path.stem: path for path in sorted(EXAMPLES.glob("*.toml"))}
-    sources |= {name: {"kind": "actor-critic", "task": {"gym": name}} for name in DEFAULTS}
-    print("| spec | steps | fixed | worst seed | float | textbook | verdict |")
-    for name in sys.argv[1:] or sources:
-        result = compare(cognimat.resolve(cognimat.load(sources[name])), Path())
-        fixed, *others = result["scores"].values()
-        scores = [statistics.median(fixed), min(fixed), *map(statistics.median, others)]
-        cells = [name, f"{result['steps']:,}", *(f"{s:.4g}" for s in scores), result["verdict"]]
-        print(f"| {' | '.join(cells)} |", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    for name in sys.argv[1:] or EXAMPLES + DEFAULTS:
+        bare = {"kind": "actor-critic", "task": {"gym": name}}
+        spec = example(name) if name in EXAMPLES else cognimat.resolve(cognimat.load(bare))
+        scores = over_seeds(score, spec, range(1, 11))
+        print(
+            f"{name}: median {median(scores):.4g}, from {min(scores):.4g} to {max(scores):.4g}",
+            flush=True,
+        )
