@@ -1,4 +1,4 @@
-"""Two needs that compete: food lies at one end of a corridor, and water at the other.
+"""Two needs that compete: food lies at one end of a long corridor, and water at the other.
 
 Both reserves drain all the time. The task pays 1 for each step on which neither is low, and
 `info` has each need's own signal: minus what is missing from that reserve.
@@ -7,7 +7,7 @@ Both reserves drain all the time. The task pays 1 for each step on which neither
 import gymnasium
 import numpy as np
 
-PLACES, DRAIN, REFILL, LOW = 9, 0.02, 0.25, 0.25
+PLACES, DRAIN, REFILL, LOW = 21, 0.01, 0.25, 0.4
 
 
 class Homeostasis(gymnasium.Env):
