@@ -39,7 +39,7 @@ def has_verilator() -> bool:
     found = verilator.find()
     if isinstance(found, str):
         log.warning(
-            "%s Amaranth's own simulator stands in; it is about 500 times slower. %s",
+            "%s Amaranth's own simulator stands in; it is far slower. %s",
             found,
             verilator.ADVICE,
         )
