@@ -26,6 +26,8 @@ def compare(spec: Spec, out: Path, *, seeds: int = SEEDS) -> dict[str, Any]:
     """Each seed runs every arm, with the same draws and the same starts of episodes."""
     require_task(spec)
     kind = find_kind(spec.kind)
+    # Workers outlive a call, so they may not be in this process's working folder.
+    spec = spec.parse(spec.given(), (spec.file or Path("spec")).absolute())
     arms = {"fixed": (spec, True), "float": (spec, False)}
     if textbook := kind.textbook(spec):
         arms["textbook"] = (textbook, False)
