@@ -71,7 +71,9 @@ def test_a_noisy_link_takes_each_step_once():
     for name in ("samples", "critic.weight"):
         array, words = layout.state[name], np.zeros(layout.state[name].size, np.uint64)
         board.engine.access(array.addresses(), words, write=False)
-        assert (words == model.read()[name].ravel() % 2**array.format.width).all()
+        assert words.tolist() == [
+            int(code) % 2**array.format.width for code in model.read()[name].flat
+        ]
 
 
 def test_another_design_is_refused():
