@@ -83,7 +83,7 @@ class DenseDesign(Design):
             arrays += self._action_values()
         self._check_size(self.size * sum(bank.columns for bank in self.banks.values()))
 
-        self.meta = spec.meta and DenseDesign(spec.meta_learner(), f"{path}meta.")
+        self.meta = DenseDesign(spec.meta_learner(), f"{path}meta.") if spec.meta else None
         if spec.meta and self.meta:
             answered.append(Field("goal", Format.counting_to(self.goals - 1), exact=True))
             reward = self.meta.layout.sample.fields["reward"]
