@@ -69,6 +69,4 @@ def component(spec: Spec | PathLike) -> Any:
 
     spec = resolve(spec if isinstance(spec, Spec) else load(spec))
     with blame(spec.file):
-        cog = cog_of(spec)
-    cog.layout = kinds.find_kind(spec.kind).layout(spec)
-    return cog
+        return cog_of(spec)

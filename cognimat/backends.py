@@ -28,7 +28,9 @@ def cog_of(spec: Spec, *, blank: bool = False) -> "Cog":
     layout = kind.layout(spec)
     if blank:
         layout = replace(layout, state=layout.state.blank())
-    return Cog(kind.datapath(spec, layout))
+    cog = Cog(kind.datapath(spec, layout))
+    cog.layout = layout
+    return cog
 
 
 @cache

@@ -22,7 +22,7 @@ class Cog(wiring.Component):
     takes `clear_cycles`, during which `i` and the bus wait.
     """
 
-    layout: Layout  #: Set by `cognimat.component`.
+    layout: Layout  #: Set on a cog that is made from a spec.
 
     def __init__(self, datapath: Block) -> None:
         self.datapath = datapath

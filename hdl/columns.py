@@ -11,7 +11,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from cognimat.hdl import multiplier
-from cognimat.hdl.block import Timeline, adder_tree, delayed, shape_of
+from cognimat.hdl.block import Timeline, adder_tree, beats_for, delayed, shape_of
 from cognimat.hdl.bus import Access, Decoder
 from cognimat.hdl.multiplier import multiply
 from cognimat.hdl.ram import Ram
@@ -156,7 +156,7 @@ class Columns(wiring.Component):
         value: Value,
     ) -> Value:
         scan, access = self.scan, self.access
-        ram = Ram(shape_of(array.format), -(-self._design.size // len(scan.now)))
+        ram = Ram(shape_of(array.format), beats_for(self._design.size, len(scan.now)))
         m.submodules[f"{array.name.replace('.', '_')}_{c}_{lane}"] = ram
         here = state.hit(array) & (Cat(state.indices(array)[:-1]) == c) & (scan.bus_lane == lane)
         m.d.comb += [

@@ -38,7 +38,8 @@ class Build:
                 "leave it out",
                 key="hardware.target_mhz",
             )
-        self._sources = tools.sources_for(cog_of(spec), self._kind.layout(spec), board)
+        cog = cog_of(spec)
+        self._sources = tools.sources_for(cog, cog.layout, board)
         self._file = out / (board.name + Path(self._family.bitstream).suffix)
         out.mkdir(parents=True, exist_ok=True)
         self._file.unlink(missing_ok=True)  # a failed build must not leave an older one in view
