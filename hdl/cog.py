@@ -18,8 +18,8 @@ class Cog(wiring.Component):
     on any stream, an offer must stay as it is until it is taken. Work starts only when there is
     room for the result, so the datapath never stalls, and the bus works even while results wait.
 
-    Reset drops what is in flight and restores the initial state. If the memories were written, that
-    takes `clear_cycles`, during which `i` and the bus wait.
+    Reset drops what is in flight and restores the initial state, but for arrays that are `kept`. If
+    the memories were written, that takes `clear_cycles`, during which `i` and the bus wait.
     """
 
     layout: Layout  #: Set on a cog that is made from a spec.

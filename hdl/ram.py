@@ -1,5 +1,6 @@
 """Memory in the form that synthesis maps to a block RAM with no logic around it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Module, Signal
@@ -9,14 +10,17 @@ from amaranth.lib.wiring import In, Out
 
 
 class Ram(wiring.Component):
-    """One write port and one registered read port. It starts as zeros, and a reset leaves it alone.
+    """One write port and one registered read port. A reset leaves it alone.
 
     No user may rely on a read of the row that is being written in the same cycle. Block RAMs
     differ there, and ``no_rw_check`` tells Yosys not to spend logic on hiding it.
     """
 
-    def __init__(self, shape: Any, depth: int, *, masked: bool = False) -> None:
-        """If `masked`, `write` has a bit for each bit of a row."""
+    def __init__(
+        self, shape: Any, depth: int, *, masked: bool = False, init: Sequence[int] = ()
+    ) -> None:
+        """If `masked`, `write` has a bit for each bit of a row. Rows past `init` start as 0."""
+        self._init = init
         self._depth, self._granularity = max(2, depth), 1 if masked else None
         super().__init__(
             {
@@ -32,7 +36,7 @@ class Ram(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         shape = self.read_data.shape()
-        memory = Memory(shape=shape, depth=self._depth, init=[], attrs={"no_rw_check": 1})
+        memory = Memory(shape=shape, depth=self._depth, init=self._init, attrs={"no_rw_check": 1})
         m.submodules.rows = memory
         read = memory.read_port(domain="comb")
         write = memory.write_port(granularity=self._granularity)

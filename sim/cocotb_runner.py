@@ -18,7 +18,7 @@ from cognimat.errors import CognimatError, ToolError
 from cognimat.hdl.cog import Cog
 from cognimat.hdl.netlist import TOP
 from cognimat.sim.native import VERILATOR_OPTIONS, simulation_verilog
-from cognimat.sim.wired import PATIENCE, Engine, word_counts
+from cognimat.sim.wired import Engine, patience_for, word_counts
 from cognimat.tools import verilator
 from cognimat.tools.cache import cached
 from cognimat.tools.process import ProgramFailed
@@ -76,7 +76,7 @@ def run_under_cocotb(
         folder = Path(scratch)
         shutil.copy(simulator, folder)
         job_file, log = folder / "job", folder / "log"
-        job_file.write_bytes(pickle.dumps((job, word_counts(cog), PATIENCE + cog.clear_cycles)))
+        job_file.write_bytes(pickle.dumps((job, word_counts(cog), patience_for(cog))))
         with _runner_call("The cocotb testbench", log):
             results = get_runner("verilator").test(
                 test_module=testbench,

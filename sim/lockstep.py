@@ -128,16 +128,16 @@ class Lockstep:
         self.outcome.mismatch, self.outcome.steps = found, found.step
 
     def _survives_reset(self, sample: Numbers) -> bool:
-        """A reset with samples in flight must give the initial state. The run then goes on."""
+        """A reset with samples in flight must restore all but the kept arrays. The run goes on."""
+        table, now = self._layout.state, self._model.read()
+        expected = {a.name: (now if a.kept else self._initial)[a.name] for a in table}
         words = ports.to_words(self._layout.sample, sample)[0]
         self._hardware.engine.reset(words, self._random.randrange(1, 48))
-        found = compare_states(
-            self._layout.state, self._initial, self._hardware.read(), self.outcome.steps
-        )
+        found = compare_states(table, expected, self._hardware.read(), self.outcome.steps)
         if found:
             name = f"{found.field} after a reset"
             self.outcome.mismatch = Mismatch(found.step, name, found.expected, found.actual)
             return False
-        self._hardware.write(self._model.read())
+        self._hardware.write(now)
         self.outcome.resets += 1
         return True

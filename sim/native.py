@@ -12,7 +12,7 @@ import numpy as np
 from cognimat.golden.jit import Numbers
 from cognimat.hdl.cog import Cog
 from cognimat.hdl.netlist import TOP, rtlil_of
-from cognimat.sim.wired import PATIENCE, Engine, Silent, word_counts
+from cognimat.sim.wired import Engine, Silent, patience_for, word_counts
 from cognimat.tools import process, verilator, yowasp
 from cognimat.tools.cache import cached
 
@@ -65,7 +65,7 @@ class Native(Engine):
         for name, (result, *arguments) in _SIGNATURES.items():
             function = getattr(self._library, name)
             function.restype, function.argtypes = result, arguments
-        patience = PATIENCE + cog.clear_cycles
+        patience = patience_for(cog)
         self._handle = self._library.cog_open(self.sample_words, self.result_words, patience)
 
     def native_step(self) -> tuple[int, int]:

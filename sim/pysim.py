@@ -10,7 +10,7 @@ from amaranth.sim import Simulator
 
 from cognimat.hdl.cog import Cog
 from cognimat.sim.driver import Driven, Driver
-from cognimat.sim.wired import PATIENCE, word_counts
+from cognimat.sim.wired import patience_for, word_counts
 
 
 class Stepper:
@@ -44,7 +44,7 @@ class Stepper:
 
 class _AmaranthDriver(Driver):
     def __init__(self, cog: Cog, stepper: Stepper) -> None:
-        super().__init__(PATIENCE + cog.clear_cycles)
+        super().__init__(patience_for(cog))
         self._stepper = stepper
         self._ports = {"_".join(path): Value.cast(v) for path, _, v in cog.signature.flatten(cog)}
         self._ports["rst"] = stepper.domain.rst

@@ -15,7 +15,7 @@ from cognimat.golden.jit import Numbers, call
 from cognimat.spec.formats import WORD
 from cognimat.spec.state import Layout, State
 
-#: Cycles to wait for an answer, beyond what clearing after a reset takes.
+#: Cycles to wait for an answer, beyond those that the cog is known to take.
 PATIENCE = 10_000
 
 
@@ -143,6 +143,11 @@ class Wired(Backend):
         if self._handle[1]:
             self._handle[:] = 0
             self._engine.close()
+
+
+def patience_for(cog: Any) -> int:
+    """The bus may have to wait for a sample in flight, and then for work that it put off."""
+    return int(PATIENCE + cog.clear_cycles + 2 * max(cog.latency, cog.interval))
 
 
 def word_counts(cog: Any) -> tuple[int, int]:

@@ -26,6 +26,7 @@ class Array(Field):
     initial: ArrayLike = 0  #: In codes, not yet rounded.
     setting: bool = False  #: Follows from the spec; a step never changes it.
     counts: bool = False  #: Counts events, such as saturations.
+    kept: bool = False  #: A memory that a reset leaves as it is, since only loading can fill it.
     base: int = 0
 
     @property
