@@ -8,7 +8,8 @@ import numpy as np
 
 from cognimat.errors import InputError
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
-from cognimat.spec.schema import UNBOUNDED, Space
+from cognimat.spec.schema import UNBOUNDED
+from cognimat.spec.task import Space
 
 log = logging.getLogger(__name__)
 

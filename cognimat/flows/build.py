@@ -1,5 +1,6 @@
 """`cognimat build`: a bitstream for the spec's board."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -73,3 +74,14 @@ class Build:
         engine = Pysim(cog_of(self._spec))
         engine.run(np.zeros((_MEASURED_STEPS + 1, engine.sample_words), np.uint32))
         return engine.cycles / _MEASURED_STEPS
+
+
+def lines(r: dict[str, Any]) -> Iterator[str]:
+    yield r["bitstream"] or f"no bitstream for {r['board']}"
+    if r["bitstream"]:
+        untimed = "" if r["fmax_includes_multipliers"] else " (multipliers not timed)"
+        yield (
+            f"{r['cycles_per_step']:g} cycles a step at {r['clock_mhz']:g} MHz; "
+            f"Fmax {r['fmax_mhz']:.1f} MHz{untimed}"
+        )
+        yield ", ".join(f"{n} {u['used']}/{u['available']}" for n, u in r["resources"].items())

@@ -1,7 +1,7 @@
 """`cognimat compare`: does fixed point learn as well as float?"""
 
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -101,3 +101,14 @@ def judge(interval: tuple[float, float], margin: float, *, float_learns: bool) -
     if float_learns and high < -margin:
         return "worse"
     return "equivalent" if float_learns and -margin <= low <= high <= margin else "inconclusive"
+
+
+def lines(r: dict[str, Any]) -> Iterator[str]:
+    yield f"{r['verdict']}: fixed {r['fixed_score']:.5g}, float {r['float_score']:.5g} (medians)"
+    low, high = r["interval"]
+    yield (
+        f"fixed − float is {low:+.3g} to {high:+.3g} (95 %, {len(r['seeds'])} paired seeds); "
+        f"the margin is ±{r['margin']:.3g}"
+    )
+    if r["verdict"] == "inconclusive":
+        yield "more seeds narrow the interval (--seeds), provided that float learns at all"

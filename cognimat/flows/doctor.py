@@ -1,5 +1,6 @@
 """`cognimat doctor`: which tools there are, and how to get the rest. It installs nothing."""
 
+from collections.abc import Iterator
 from importlib import metadata
 from typing import Any
 
@@ -35,3 +36,9 @@ def doctor() -> dict[str, Any]:
     else:
         tools["verilator"] = f"{found.version} ({found.program})"
     return {"tools": tools, "cache": str(cache_folder()), "advice": advice}
+
+
+def lines(r: dict[str, Any]) -> Iterator[str]:
+    for name, version in (r["tools"] | {"cache": r["cache"]}).items():
+        yield f"{name:22}{version or 'not found'}"
+    yield from r["advice"]

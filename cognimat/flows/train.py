@@ -167,3 +167,11 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def lines(r: dict[str, Any]) -> Iterator[str]:
+    yield f"score {r['score']:.5g} after {r['steps']:,} steps"
+    yield f"{r['ran_on']}, at {r['steps_per_second']:,.0f} steps/s"
+    if "gaps" in r:
+        yield f"the log has {r['rows']:,} rows and {r['gaps']:,} gaps"
+    yield f"{r['checkpoint']} (state {r['state_sha256'][:16]})"

@@ -125,3 +125,11 @@ def _record(spec: Spec, level: str, replay: tuple[State, Numbers] | None, path: 
         engine.trace(path)
         hardware.run(samples[: 2 * MARGIN])
     return path
+
+
+def lines(r: dict[str, Any]) -> Iterator[str]:
+    outcome = "differs from" if r["mismatches"] else "equals"
+    yield f"the hardware {outcome} the fixed model after {r['steps']:,} steps"
+    yield f"level {r['level']}, on {r['simulator']}; state compared {r['holds']} times"
+    if "waves" in r:
+        yield r["waves"]

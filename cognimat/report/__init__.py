@@ -1,1 +1,1 @@
-"""What the flows found, for people: a few lines on the terminal, and one HTML file."""
+"""What the flows found, for people: one HTML file."""

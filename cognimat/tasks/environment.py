@@ -15,7 +15,8 @@ import numpy as np
 from gymnasium import spaces
 
 from cognimat.errors import CognimatError, InputError
-from cognimat.spec.schema import MAX_INPUTS, Task
+from cognimat.spec.schema import MAX_INPUTS
+from cognimat.spec.task import Task
 from cognimat.tasks.samples import OWN_REWARD, action_mask, channel_reward
 
 Env = gymnasium.Env[Any, Any]

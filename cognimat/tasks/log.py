@@ -10,8 +10,8 @@ import numpy as np
 from cognimat.errors import InputError
 from cognimat.golden.cog import Backend
 from cognimat.golden.jit import Numbers
-from cognimat.spec.schema import Task
 from cognimat.spec.table import read_table
+from cognimat.spec.task import Task
 from cognimat.tasks.session import REWARDS, Session
 
 FEWEST_ROWS = 16

@@ -8,7 +8,7 @@ import numpy as np
 from cognimat.errors import InputError, suggest
 from cognimat.golden.cog import Backend
 from cognimat.golden.jit import Numbers
-from cognimat.spec.schema import Space, Task
+from cognimat.spec.task import Space, Task
 
 #: The last columns of a sample.
 REWARD, FIRST, TERMINATED, TRUNCATED, SLOT = range(-5, 0)

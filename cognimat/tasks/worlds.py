@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cognimat.golden.cog import DONE, Backend
-from cognimat.spec.schema import Score, Task
+from cognimat.spec.task import Score, Task
 from cognimat.tasks.environment import random_action
 from cognimat.tasks.samples import TeamView, single_view
 

@@ -15,12 +15,11 @@ from cognimat.spec.schema import (
     OneOrMore,
     Reals,
     RoundingKey,
-    Score,
     Section,
     Spec,
-    Task,
     derived,
 )
+from cognimat.spec.task import Score, Task
 
 MAX_TILINGS = 64
 MAX_TILED_INPUTS = 64

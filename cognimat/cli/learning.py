@@ -1,0 +1,59 @@
+"""The commands that learn."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from cognimat.cli.shared import Board, Json, Out, Seed, Set, SpecFile, flow_of
+
+Seeds = Annotated[int, Option(metavar="N", min=2, max=10_000, help="Paired seeds to compare.")]
+
+
+def run(
+    spec: SpecFile,
+    board: Board = None,
+    seeds: Seeds = 10,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """The main job: train, verify, compare, build and report."""
+    flow_of("run", spec, out, seed, settings, as_json, board)(seeds=seeds)
+
+
+def train(
+    spec: SpecFile,
+    backend: Annotated[
+        str, Option(metavar="NAME", help="float, fixed, rtl, netlist or board.")
+    ] = "fixed",
+    steps: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=1 << 60, help="Default: what is left of task.steps."),
+    ] = None,
+    resume: Annotated[Path | None, Option(metavar="FILE", help="A checkpoint.")] = None,
+    port: Annotated[str | None, Option(metavar="DEVICE", help="A board's serial port.")] = None,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Learn the task, save a checkpoint and score it."""
+    flow = flow_of("train", spec, out, seed, settings, as_json)
+    flow(backend=backend.lower(), steps=steps, resume=resume, port=port)
+
+
+def compare(
+    spec: SpecFile,
+    seeds: Seeds = 10,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Tell whether fixed point learns as well as float."""
+    flow_of("compare", spec, out, seed, settings, as_json)(seeds=seeds)
+
+
+COMMANDS = (run, train, compare)
