@@ -17,12 +17,17 @@ if TYPE_CHECKING:
     from cognimat.agent import Agent
     from cognimat.golden.cog import Backend
     from cognimat.hdl.block import Block
+    from cognimat.report.plates import Plate
+    from cognimat.search.evolution import Genome
     from cognimat.sim.lockstep import Stretch
     from cognimat.tasks.session import Session
 
 S = TypeVar("S", bound=Spec)
 
-BUILT_IN = {"actor-critic": "cognimat.actor_critic.kind:ActorCriticKind"}
+BUILT_IN = {
+    "actor-critic": "cognimat.actor_critic.kind:ActorCriticKind",
+    "dynamic-net": "cognimat.dynamic_net.kind:DynamicNetKind",
+}
 #: An outside package adds a kind by naming its subclass of `Kind` in this group.
 ENTRY_POINTS = "cognimat.kinds"
 
@@ -35,6 +40,8 @@ class Kind(ABC, Generic[S]):
     starter: str
     #: Keys that reach the cog as bus registers only, so they may change while it learns.
     tunable: ClassVar[tuple[str, ...]] = ()
+    #: Sections that a search fills in. A checkpoint's own stand over those of a spec.
+    found: ClassVar[tuple[str, ...]] = ()
     #: What to change when a build runs out of "logic", "ram" or "dsp", or misses "timing".
     remedies: ClassVar[Mapping[str, str]] = dict.fromkeys(("logic", "timing"), "make it smaller")
 
@@ -71,8 +78,8 @@ class Kind(ABC, Generic[S]):
         """How long a session lasts by default."""
 
     @abstractmethod
-    def score(self, spec: S, state: State, *, fixed: bool) -> float:
-        """How well `state` does the task. More is better."""
+    def score(self, spec: S, state: State, *, fixed: bool, quick: bool = False) -> float:
+        """How well `state` does the task. More is better. If `quick`, a twin may stand in."""
 
     @abstractmethod
     def baseline(self, spec: S) -> float:
@@ -81,6 +88,10 @@ class Kind(ABC, Generic[S]):
     @abstractmethod
     def stimulus(self, spec: S, length: int) -> Iterator["Stretch"]:
         """Seeded stretches of `length` samples, without end, that visit the datapath's corners."""
+
+    def genome(self, spec: S, *, fixed: bool) -> AbstractContextManager["Genome"] | None:
+        """What `evolve` may change, if the kind learns by that. Its spec then has ``[evolve]``."""
+        return None
 
     def textbook(self, spec: S) -> S | None:
         """The same learner without the shortcuts that hardware takes, if there are any."""
@@ -97,6 +108,10 @@ class Kind(ABC, Generic[S]):
     def facts(self, spec: S) -> dict[str, str]:
         """The design in a few lines, for the report."""
         return {}
+
+    def figures(self, spec: S, state: State) -> list["Plate"]:
+        """The kind's own pictures of a trained fixed-point cog, for the report."""
+        return []
 
 
 @cache

@@ -141,6 +141,11 @@ class Backend(ABC):
         """`react` for Python callers. Hand any status but `DONE` to `fail`."""
         return partial(bound(_react, self.wiring, vectorised=self.vectorised), self.wiring)
 
+    def answer(self) -> None:
+        """`react`, and raise whatever went wrong."""
+        if (status := self.react()) != DONE:
+            raise self.fail(status)
+
     def fail(self, status: int) -> BaseException:
         """The error behind a status of `react`."""
         return self._not_finite(status, self.wiring.sample.reals[status])

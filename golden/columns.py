@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cognimat.golden.jit import Number, Numbers, inline, reordering
+from cognimat.golden.probe import note_decay
 from cognimat.golden.rounding import (
     Rounder,
     clamp,
@@ -64,6 +65,7 @@ def sweep(b: Columns, scanner: Any, carried: bool, linked: bool, overlap: bool) 
             old, new = held_as(decay * z[i], z), held_as(eligibility * x, z)
             larger = new if abs(new) >= abs(old) else old
             rounded = round_off(larger if b.replacing else held_as(old + new, z), b.to_trace, 0, 0)
+            note_decay(b.to_trace.tally, z[i], old * b.to_trace.ratio, new, rounded)
             z[i] = trace = clamp(rounded, b.to_trace)
             saturated = np.int32(saturated + clamped(rounded, trace))
             total += weight * x_next

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba import extending
+from numba.core.compiler_lock import global_compiler_lock
 from numpy.typing import NDArray
 
 from cognimat import files
@@ -39,12 +40,13 @@ def _cache_for_this_source() -> str:
 @contextmanager
 def _configured(option: str, value: object) -> Iterator[None]:
     """Change one of numba's global options, but not for the user's own compiled code."""
-    theirs = getattr(numba.config, option)
-    setattr(numba.config, option, value)
-    try:
-        yield
-    finally:
-        setattr(numba.config, option, theirs)
+    with global_compiler_lock:
+        theirs = getattr(numba.config, option)
+        setattr(numba.config, option, value)
+        try:
+            yield
+        finally:
+            setattr(numba.config, option, theirs)
 
 
 def entry(function: F) -> F:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cognimat.golden import probe
 from cognimat.golden.generator import rotate_left
 from cognimat.golden.jit import Number, Numbers, ashr, generic, inline, is_float, rarely, reordering
 from cognimat.spec.formats import ELEMENT_TURN, ROUNDINGS, Narrowing
@@ -23,6 +24,7 @@ class Rounder(NamedTuple):
     turn: int
     ratio: float
     saturations: Numbers  #: One counter.
+    tally: Numbers | None  #: See `probe.py`.
 
     @classmethod
     def of(cls, narrowing: Narrowing, saturations: Numbers | None = None) -> "Rounder":
@@ -35,6 +37,7 @@ class Rounder(NamedTuple):
             narrowing.turn(),
             narrowing.ratio,
             np.zeros(1, np.uint64) if saturations is None else saturations.reshape(1),
+            probe.tally_for(narrowing),
         )
 
 
@@ -46,9 +49,24 @@ def _saturate_fixed(x: int, to: Rounder) -> int:
 
 
 @generic
+def _saturate(x: Number, to: Rounder) -> Number:
+    return (lambda x, to: x) if is_float(x) else _saturate_fixed
+
+
+@inline
 def saturate(x: Number, to: Rounder) -> Number:
     """Hold `x` within the target's range, and count it if that changes it."""
-    return (lambda x, to: x) if is_float(x) else _saturate_fixed
+    probe.note_range(to.tally, x, to.low, to.high)
+    return _saturate(x, to)
+
+
+@inline
+def limit(x: Number, low: Number, high: Number, to: Rounder) -> Number:
+    """The same within limits that are part of the model, so the float model has them too."""
+    held = max(min(x, high), low)
+    probe.note_range(to.tally, held, to.low, to.high)
+    to.saturations[0] += np.uint64(held != x)
+    return held
 
 
 @generic
@@ -70,11 +88,17 @@ def shift_down(x: Number, bits: int) -> Number:
 
 
 @generic
-def clamp(x: Number, to: Rounder) -> Number:
-    """`saturate`, for a loop that does its own counting."""
+def _clamp(x: Number, to: Rounder) -> Number:
     if is_float(x):
         return lambda x, to: x
     return lambda x, to: min(max(x, held_as(to.low, x)), held_as(to.high, x))
+
+
+@inline
+def clamp(x: Number, to: Rounder) -> Number:
+    """`saturate`, for a loop that does its own counting."""
+    probe.note_range(to.tally, x, to.low, to.high)
+    return _clamp(x, to)
 
 
 @generic
@@ -103,9 +127,16 @@ def _rescale(x: float, to: Rounder) -> float:
 
 
 @generic
+def _round(x: Number, to: Rounder, draw: Any, element: int) -> Number:
+    return (lambda x, to, draw, element: _rescale(x, to)) if is_float(x) else _round_fixed
+
+
+@inline
 def round_off(x: Number, to: Rounder, draw: Any, element: int) -> Number:
     """Round an exact result. `draw` and `element` pick the stochastic noise."""
-    return (lambda x, to, draw, element: _rescale(x, to)) if is_float(x) else _round_fixed
+    rounded = _round(x, to, draw, element)
+    probe.note_rounding(to.tally, x, to.ratio, rounded)
+    return rounded
 
 
 @inline

@@ -137,6 +137,5 @@ class TeamAgent(Agent):
 
     def _answer(self, *outcome: ByAgent) -> dict[Any, Any]:
         self._view.fill(*outcome)
-        if (status := self.cog.react()) != DONE:
-            raise self.cog.fail(status)
+        self.cog.answer()
         return self._view.answer()

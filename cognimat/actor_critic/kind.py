@@ -6,19 +6,22 @@ from importlib import resources
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from cognimat.actor_critic.resolve import design_of, resolve
+from cognimat.actor_critic.resolve import design_of, encoder_of, resolve
+from cognimat.dynamic_net.advice import net_advice
 from cognimat.errors import InputError
 from cognimat.kinds import Kind
 from cognimat.spec.actor_critic.dense import DenseDesign
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.actor_critic.sparse import SparseDesign
-from cognimat.spec.state import Layout, State
+from cognimat.spec.chain import ENCODER_PATH, chain_layout
+from cognimat.spec.state import Layout, State, within
 from cognimat.spec.team import member_path, team_layout
 
 if TYPE_CHECKING:
     from cognimat.agent import Agent
     from cognimat.golden.cog import Backend
     from cognimat.hdl.block import Block
+    from cognimat.report.plates import Plate
     from cognimat.sim.lockstep import Stretch
     from cognimat.tasks.session import Session
 
@@ -66,11 +69,15 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
 
     def layout(self, spec: ActorCriticSpec) -> Layout:
         layouts = [design.layout for design in _designs(spec)]
+        if spec.net:
+            return chain_layout(encoder_of(spec).layout, layouts[0])
         return team_layout(layouts) if spec.task.members else layouts[0]
 
     def model(self, spec: ActorCriticSpec, *, fixed: bool) -> "Backend":
         from cognimat.golden.actor_critic.dense_model import DenseModel
         from cognimat.golden.actor_critic.sparse import SparseModel
+        from cognimat.golden.chain import Chain
+        from cognimat.golden.dynamic_net import NetModel
         from cognimat.golden.team import Team
 
         models = [
@@ -79,11 +86,15 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
             else SparseModel(d, fixed=fixed)
             for d in _designs(spec)
         ]
+        if spec.net:
+            return Chain(NetModel(encoder_of(spec), fixed=fixed), models[0])
         return Team(models) if spec.task.members else models[0]
 
     def datapath(self, spec: ActorCriticSpec, layout: Layout) -> "Block":
         from cognimat.hdl.actor_critic.dense import DenseActorCritic
         from cognimat.hdl.actor_critic.sparse import SparseActorCritic
+        from cognimat.hdl.chain import Chain
+        from cognimat.hdl.dynamic_net import DynamicNet
         from cognimat.hdl.team import Team
 
         if layout.sample.width > WIDEST_SAMPLE:
@@ -98,6 +109,10 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
             blocks.append(
                 DenseActorCritic(d) if isinstance(d, DenseDesign) else SparseActorCritic(d)
             )
+        if spec.net:
+            encoder = encoder_of(spec)
+            encoder.bind(layout.state.within(ENCODER_PATH))
+            return Chain(layout, DynamicNet(encoder), blocks[0])
         return Team(layout, blocks) if spec.task.members else blocks[0]
 
     def agent(self, spec: ActorCriticSpec, cog: "Backend") -> "Agent":
@@ -116,12 +131,14 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
     def steps(self, spec: ActorCriticSpec) -> int:
         return spec.task.steps
 
-    def score(self, spec: ActorCriticSpec, state: State, *, fixed: bool) -> float:
+    def score(
+        self, spec: ActorCriticSpec, state: State, *, fixed: bool, quick: bool = False
+    ) -> float:
         from cognimat.actor_critic import tasks
 
         model = self.model(spec, fixed=fixed)
         model.write(state)
-        return tasks.score(spec, model)
+        return tasks.score(spec, model, quick=quick)
 
     def baseline(self, spec: ActorCriticSpec) -> float:
         from cognimat.actor_critic import tasks
@@ -143,6 +160,9 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
     def advice(self, state: State) -> list[str]:
         lines = []
         for path in (name.removesuffix("samples") for name in state if name.endswith("samples")):
+            if path == ENCODER_PATH:
+                lines += net_advice(within(state, path), "net.numbers")
+                continue
             samples, level = int(state[f"{path}samples"]), "meta." * path.endswith("meta.")
             for name, (share, problem, remedy) in _ADVICE.items():
                 if (count := int(state.get(path + name, 0))) > share * samples:
@@ -164,8 +184,9 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
     def facts(self, spec: ActorCriticSpec) -> dict[str, str]:
         design, task, features, traces = design_of(spec), spec.task, spec.features, spec.traces
         facts = {"Task": getattr(task, task.source) if task.source else "declared in the spec"}
+        facts["Net"] = f"{spec.net.neurons} {spec.net.neuron} neurons" if spec.net else ""
         if features.encoder == "raw":
-            facts["Features"] = f"raw: {task.inputs.size + features.bias:,}"
+            facts["Features"] = f"raw: {design.spec.task.inputs.size + features.bias:,}"
         else:
             hashed = ", hashed" * (design.tiling.largest_grid > features.bank_size)
             facts["Features"] = (
@@ -182,6 +203,11 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         facts["Meta level"] = f"chooses a goal every {spec.meta.every} steps" if spec.meta else ""
         facts["Team"] = ", ".join(task.members or ())
         return {label: fact for label, fact in facts.items() if fact}
+
+    def figures(self, spec: ActorCriticSpec, state: State) -> list["Plate"]:
+        from cognimat.dynamic_net.figures import net_figures
+
+        return net_figures(self, spec, state, encoder_of(spec), ENCODER_PATH) if spec.net else []
 
 
 def _designs(spec: ActorCriticSpec) -> list[SparseDesign | DenseDesign]:

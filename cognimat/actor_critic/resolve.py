@@ -7,26 +7,47 @@ import logging
 import math
 
 from cognimat.actor_critic.memory import fits, resolve_memory
+from cognimat.actor_critic.resolve_encoder import resolve_encoder, take_codes
 from cognimat.actor_critic.resolve_features import choose_encoder, resolve_features
 from cognimat.actor_critic.resolve_numbers import resolve_numbers, resolve_rates
 from cognimat.actor_critic.resolve_parts import resolve_actor, resolve_store
-from cognimat.actor_critic.resolve_task import resolve_task
+from cognimat.actor_critic.resolve_task import Seen, resolve_task
 from cognimat.boards.catalogue import find_board
 from cognimat.errors import InputError
 from cognimat.spec.actor_critic.dense import DenseDesign
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.actor_critic.sparse import SparseDesign
+from cognimat.spec.chain import ENCODER_PATH
+from cognimat.spec.dynamic_net.design import NetDesign
 
 log = logging.getLogger(__name__)
 
 
 def design_of(spec: ActorCriticSpec, path: str = "") -> SparseDesign | DenseDesign:
-    return (SparseDesign if spec.traces.store == "sparse" else DenseDesign)(spec, path)
+    return (SparseDesign if spec.traces.store == "sparse" else DenseDesign)(spec.learner(), path)
+
+
+def encoder_of(spec: ActorCriticSpec) -> NetDesign:
+    net, lanes = spec.net, spec.hardware.lanes
+    assert net
+    return NetDesign(net, net.numbers, None, seed=spec.seed, lanes=lanes, path=ENCODER_PATH)
 
 
 def resolve(spec: ActorCriticSpec) -> ActorCriticSpec:
-    board = find_board(spec.hardware.board)
     spec, seen = resolve_task(spec)
+    if not spec.net:
+        return _resolve_learner(spec, seen)
+    spec = resolve_encoder(spec, seen)
+    assert spec.net
+    learner = _resolve_learner(take_codes(spec.learner(), spec.net.numbers.signal), None).given()
+    whole = spec.everything()
+    spec = spec.parse(learner | {"task": whole["task"], "net": whole["net"]}, spec.file)
+    encoder_of(spec)
+    return spec
+
+
+def _resolve_learner(spec: ActorCriticSpec, seen: Seen | None) -> ActorCriticSpec:
+    board = find_board(spec.hardware.board)
     spec = resolve_store(choose_encoder(resolve_actor(spec)))
 
     def with_tilings(most: int) -> ActorCriticSpec:

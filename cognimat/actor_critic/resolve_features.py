@@ -5,11 +5,11 @@ import math
 
 import numpy as np
 
-from cognimat.actor_critic.resolve_parts import refuse_keys
 from cognimat.actor_critic.resolve_task import Seen
 from cognimat.errors import InputError
 from cognimat.spec.actor_critic.schema import MAX_TILED_INPUTS, ActorCriticSpec
 from cognimat.spec.encoding import Tiling
+from cognimat.spec.refusals import one_for_each, refuse_keys
 from cognimat.spec.schema import UNBOUNDED
 
 MAX_CELLS = 1 << 12
@@ -78,12 +78,8 @@ def _resolve_raw(spec: ActorCriticSpec, seen: Seen | None) -> ActorCriticSpec:
     unused = ("tilings", "tiles", "edges", "groups", "bank_size")
     refuse_keys(spec, "for raw features", *(f"features.{key}" for key in unused))
     size, given = spec.task.inputs.size, spec.features
-    for key in ("centre", "spread", "low", "high"):
-        entries = getattr(given, key) or []
-        if len(entries) == 1:
-            spec = spec.changed({f"features.{key}": entries * size})
-        elif len(entries) not in (0, size):
-            raise InputError(f"give one number, or {size}", key=f"features.{key}")
+    lists = (f"features.{key}" for key in ("centre", "spread", "low", "high"))
+    spec = one_for_each(spec, size, "inputs", *lists)
     spec = spec.defaulting({"features.bias": spec.task.source is not None})
     if given.centre and given.spread:
         return spec

@@ -4,12 +4,7 @@ from collections.abc import Sequence
 
 from cognimat.errors import InputError, suggest
 from cognimat.spec.actor_critic.schema import MAX_UNITS, ActorCriticSpec
-
-
-def refuse_keys(spec: ActorCriticSpec, reason: str, *keys: str) -> None:
-    """A key that would have no effect is a mistake worth naming."""
-    for key in spec.keys().keys() & set(keys):
-        raise InputError(f"has no meaning {reason}; leave it out", key=key)
+from cognimat.spec.refusals import refuse_keys
 
 
 def resolve_actor(spec: ActorCriticSpec) -> ActorCriticSpec:

@@ -8,8 +8,8 @@ import numpy as np
 
 from cognimat.errors import InputError
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
-from cognimat.spec.schema import UNBOUNDED
-from cognimat.spec.task import Space
+from cognimat.spec.refusals import one_for_each, refuse_keys
+from cognimat.spec.task import check_actions
 
 log = logging.getLogger(__name__)
 
@@ -24,17 +24,14 @@ class Seen:
 
     centre: Any
     deviation: Any
+    rows: Any  #: What it was at each step.
     at_bounds: Any = False  #: Whether it took no value but its two bounds, as a contact does.
 
 
 def resolve_task(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen | None]:
     task = spec.task
-    if task.source is None and task.inputs is None:
-        raise InputError(
-            "give `gym`, `pettingzoo` or `csv`, or declare `inputs` and any `actions`", key="task"
-        )
-    if not task.csv and (task.reward or (task.inputs and task.inputs.columns)):
-        raise InputError("only a log has columns; give `csv`, or leave them out", key="task")
+    task.check()
+    refuse_keys(spec, "for an actor–critic, which predicts `reward`", "task.target", "task.ahead")
     spec = _resolve_discounts(spec)
     needs, seen = len(spec.needs), None
     plain = {"task.reward_scale": 1.0, "task.reward_level": 0.0, "critic.offset": 0.0}
@@ -52,18 +49,13 @@ def resolve_task(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen | None]:
     elif task.source and not task.csv and (unknown or task.actions is None):
         spec, seen = _measure_environment(spec)
     spec = spread_lists(spec.defaulting(plain), "reward_scale", "reward_level", "offset")
-    _check_actions(spec.task.actions)
+    check_actions(spec.task.actions)
     return spec, seen
 
 
 def spread_lists(spec: ActorCriticSpec, *keys: str) -> ActorCriticSpec:
     """Give these lists of the value system an entry for each of its rewards."""
-    given, count = spec.keys(), len(spec.needs)
-    for key in (f"values.{key}" for key in keys if count):
-        if len(given[key]) not in (1, count):
-            raise InputError(f"give one number, or one for each of the {count} rewards", key=key)
-        spec = spec.changed({key: given[key] * (count // len(given[key]))})
-    return spec
+    return one_for_each(spec, len(spec.needs), "rewards", *(f"values.{key}" for key in keys))
 
 
 def _resolve_discounts(spec: ActorCriticSpec) -> ActorCriticSpec:
@@ -107,15 +99,10 @@ def _measure_environment(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
         env = OneMember(made) if task.pettingzoo else made
         if task.pettingzoo:
             spec = spec.changed({"task.members": list(map(str, made.possible_agents))})
-        for key, space in (("inputs", env.observation_space), ("actions", env.action_space)):
-            described = environment.describe(space, actions=key == "actions")
-            if getattr(task, key) is None:
-                spec = spec.changed({f"task.{key}": described})
-            elif getattr(task, key).bounds != Space(**described).bounds:
-                raise InputError(f"the task has {space}; leave this key out", key=f"task.{key}")
-        _check_actions(spec.task.actions)
+        spec = spec.changed(environment.spaces_of(env, task))
+        check_actions(spec.task.actions)
         met = environment.probe(env, spec.needs, masks=task.mask is not False)
-        limit = env.spec and env.spec.max_episode_steps
+        scoring = environment.score_defaults(env, task, met)
 
     if task.mask and not met.masked:
         raise InputError(
@@ -136,11 +123,10 @@ def _measure_environment(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
             "If they are not, set task.reward_scale."
         )
     found = _by_critic(spec, {"reward_scale": scales, "offset": offsets})
-    found["score.step_cap"] = limit or (10_000 if met.ends else 1000)
-    found |= {"score.per_step": not (met.ends or limit), "task.mask": met.masked}
+    found |= scoring | {"task.mask": met.masked}
     x, (low, high) = met.observations, spec.task.inputs.bounds
     return spec.defaulting(found), Seen(
-        x.mean(axis=0), x.std(axis=0), ((x == low) | (x == high)).all(axis=0)
+        x.mean(axis=0), x.std(axis=0), x, ((x == low) | (x == high)).all(axis=0)
     )
 
 
@@ -157,13 +143,13 @@ def _reward_scale(rewards: Any, horizon: float) -> float:
 
 def _measure_log(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
     """From the rows that are for learning only, so that nothing of the last quarter leaks."""
-    from cognimat.tasks.log import read_log
+    from cognimat.tasks.log import read_log, typical
 
     if spec.task.actions or spec.task.options:
         raise InputError("a log takes no `actions` and no `options`; leave them out", key="task")
     logged = read_log(spec.task, spec.file, spec.needs)
     inputs, rewards = logged.inputs[: logged.split], logged.rewards[: logged.split]
-    (centre, deviation), (level, size) = _typical(inputs), _typical(rewards)
+    (centre, deviation), (level, size) = typical(inputs), typical(rewards)
     reach = 2 * OUTLIER_SPREADS * deviation
     if logged.gaps:
         log.warning("The log has %s gaps; each holds its column's last value.", f"{logged.gaps:,}")
@@ -188,31 +174,8 @@ def _measure_log(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
         "high": np.minimum(inputs.max(axis=0), centre + reach).clip(low + deviation / 8),
     }
     spec = spec.changed({f"task.inputs.{end}": values.tolist() for end, values in bounds.items()})
-    return spec.defaulting(found), Seen(centre, deviation)
-
-
-def _typical(columns: Any) -> tuple[Any, Any]:
-    """Means and standard deviations that a few outliers cannot move far."""
-    low, high = np.quantile(columns, [0.02, 0.98], axis=0)
-    tamed = np.where(high > low, columns.clip(low, high), columns)
-    constant = np.ptp(tamed, axis=0) == 0
-    return tamed.mean(axis=0), np.where(
-        constant, np.abs(tamed[0]) + (tamed[0] == 0), tamed.std(axis=0)
-    )
+    return spec.defaulting(found), Seen(centre, deviation, inputs)
 
 
 def _short(value: float) -> float:
     return float(f"{value:.6g}")
-
-
-def _check_actions(space: Space | None) -> None:
-    if space is None:
-        return
-    if len(space.discrete or ()) > 1 or space.discrete == [1] or space.columns:
-        raise InputError("`discrete` must be one number, of at least 2", key="task.actions")
-    for d, (low, high) in enumerate(zip(*space.bounds, strict=True)):
-        if not -UNBOUNDED < low <= high < UNBOUNDED:
-            raise InputError(
-                f"action {d} runs from {low:g} to {high:g}; give it finite bounds",
-                key="task.actions",
-            )

@@ -1,7 +1,7 @@
 """Fixed-point formats, and the one way to move a number from one format to another."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from cognimat.errors import InputError
 
 Rounding = Literal["floor", "toward-zero", "nearest-even", "stochastic"]
+#: What a narrowing's result is for: to stand as it is, to be added to a sum that lasts, to replace
+#: a number that decays, or to address a table whose ends hold beyond its range.
+Role = Literal["value", "increment", "decay", "address"]
 ROUNDINGS: tuple[Rounding, ...] = get_args(Rounding)
 
 #: The fixed model computes in int64, and keeps one bit spare for the rounding bias.
@@ -100,6 +103,9 @@ class Narrowing:
     target: Format
     rounding: Rounding = "nearest-even"
     site: int = 0  #: Tells the narrowings of one cog apart, so that each gets other noise.
+    #: For a diagnosis: the key of the spec that sets `target`.
+    key: str = field(default="", repr=False)
+    role: Role = field(default="value", repr=False)
 
     @property
     def dropped(self) -> int:
@@ -124,14 +130,14 @@ class Narrowing:
     def turn(self, element: int = 0) -> int:
         return (23 * self.site + ELEMENT_TURN * element) % 64
 
-    def check(self, *keys: str) -> Self:
+    def check(self, *keys: str, section: str = "numbers") -> Self:
         """Refuse an exact result that int64 cannot hold, naming the `keys` that set its width."""
         width = self.source.width + self.added
         if width > MAX_BITS:
             raise InputError(
                 f"these formats need an intermediate result of {width} bits, and the limit is "
                 f"{MAX_BITS}; make one of them narrower",
-                key=", ".join(f"numbers.{key}" for key in keys),
+                key=", ".join(f"{section}.{key}" for key in keys),
             )
         return self
 

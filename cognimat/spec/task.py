@@ -6,9 +6,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from cognimat.errors import InputError
 from cognimat.spec.schema import (
     MAX_INPUTS,
     MAX_MEMBERS,
+    UNBOUNDED,
     AnyCase,
     Bounds,
     Counts,
@@ -17,6 +19,8 @@ from cognimat.spec.schema import (
     Section,
     derived,
 )
+
+SOURCES = ("gym", "plant", "pettingzoo", "csv")
 
 
 class Space(Section):
@@ -77,13 +81,19 @@ class Space(Section):
 
 class Task(Section):
     gym: str | None = Field(default=None, min_length=1)
+    plant: Annotated[str, AnyCase, Field(min_length=1)] | None = None
     pettingzoo: str | None = Field(default=None, min_length=1)
     csv: (
         Annotated[str, Field(min_length=1), AfterValidator(lambda path: Path(path).as_posix())]
         | None
     ) = None
     reward: str | None = Field(default=None, min_length=1)  #: A column of the log.
+    target: Names | None = None  #: Columns of the log,
+    ahead: int | None = Field(default=None, ge=0)  #: and how many rows on.
     options: dict[str, Any] = Field(default_factory=dict)  #: For making the environment.
+    observe: Annotated[list[Annotated[int, Field(ge=0)]], OneOrMore, Field(min_length=1)] | None = (
+        None
+    )
     steps: int = derived(ge=1, le=1 << 60)
     inputs: Space = derived()
     actions: Space = derived()
@@ -95,13 +105,24 @@ class Task(Section):
     @property
     def source(self) -> str | None:
         """Which key names something to learn from."""
-        return next((key for key in ("gym", "pettingzoo", "csv") if getattr(self, key)), None)
+        return next((key for key in SOURCES if getattr(self, key)), None)
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
-        if sum(bool(name) for name in (self.gym, self.pettingzoo, self.csv)) > 1:
-            raise ValueError("give only one of `gym`, `pettingzoo` and `csv`")
+        if sum(bool(getattr(self, key)) for key in SOURCES) > 1:
+            raise ValueError("give only one of `gym`, `plant`, `pettingzoo` and `csv`")
+        if self.observe and not (self.gym or self.plant):
+            raise InputError("needs `gym` or `plant`; leave it out", key="observe")
         return self
+
+    def check(self) -> None:
+        if self.source is None and self.inputs is None:
+            raise InputError(
+                "give `gym`, `plant`, `pettingzoo` or `csv`, or declare `inputs` and any `actions`",
+                key="task",
+            )
+        if not self.csv and (self.reward or self.target or (self.inputs and self.inputs.columns)):
+            raise InputError("only a log has columns; give `csv`, or leave them out", key="task")
 
 
 class Score(Section):
@@ -109,3 +130,21 @@ class Score(Section):
     policy: Annotated[Literal["greedy", "sampled"], AnyCase] = "greedy"
     step_cap: int = derived(ge=1, le=10**9)
     per_step: bool = derived()
+    options: dict[str, Any] | None = None  #: Replace those of the task.
+
+    def task(self, task: Task) -> Task:
+        """The task as it is for scoring."""
+        return task.model_copy(update={"options": task.options | (self.options or {})})
+
+
+def check_actions(space: Space | None) -> None:
+    if space is None:
+        return
+    if len(space.discrete or ()) > 1 or space.discrete == [1] or space.columns:
+        raise InputError("`discrete` must be one number, of at least 2", key="task.actions")
+    for d, (low, high) in enumerate(zip(*space.bounds, strict=True)):
+        if not -UNBOUNDED < low <= high < UNBOUNDED:
+            raise InputError(
+                f"action {d} runs from {low:g} to {high:g}; give it finite bounds",
+                key="task.actions",
+            )

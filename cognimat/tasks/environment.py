@@ -16,7 +16,8 @@ from gymnasium import spaces
 
 from cognimat.errors import CognimatError, InputError
 from cognimat.spec.schema import MAX_INPUTS
-from cognimat.spec.task import Task
+from cognimat.spec.task import Space, Task
+from cognimat.tasks.plants import PlantEnv, find_plant
 from cognimat.tasks.samples import OWN_REWARD, action_mask, channel_reward
 
 Env = gymnasium.Env[Any, Any]
@@ -35,10 +36,11 @@ def guarded(task: Task) -> Iterator[None]:
         raise
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
+        name = task.gym or task.plant or task.pettingzoo
         ours = isinstance(error, gymnasium.error.Error | ImportError)
         where = "" if ours else f" ({Path(frame.filename).name}, line {frame.lineno})"
         raise InputError(
-            f"{task.gym or task.pettingzoo} raised {type(error).__name__}{where}: {error}; check "
+            f"{name} raised {type(error).__name__}{where}: {error}; check "
             "the id, task.options and the environment's code",
             key=f"task.{task.source}",
         ) from error
@@ -54,13 +56,28 @@ def opened(task: Task, spec_file: Path | None) -> Iterator[Any]:
         with guarded(task):
             if task.pettingzoo:
                 env = _make_team(task.pettingzoo, task.options)
+            elif task.plant:
+                env = PlantEnv(task.plant, **task.options)
             else:
                 env = gymnasium.make(task.gym or "", disable_env_checker=True, **task.options)
     finally:
         for folder in beside:
             sys.path.remove(folder)
     with closing(env):
-        yield env
+        yield _observing(env, task.observe) if task.observe else env
+
+
+def _observing(env: Env, seen: list[int]) -> Env:
+    space = env.observation_space
+    if not isinstance(space, spaces.Box) or max(seen) >= space.low.size:
+        raise InputError(
+            f"must pick elements of a Box, counting from 0, and the task has {space!s:.80}",
+            key="task.observe",
+        )
+    low, high = space.low.ravel()[seen], space.high.ravel()[seen]
+    return gymnasium.wrappers.TransformObservation(
+        env, lambda x: np.ravel(x)[seen], spaces.Box(low, high, dtype=low.dtype)
+    )
 
 
 def _make_team(name: str, options: dict[str, Any]) -> Any:
@@ -110,6 +127,27 @@ def describe(space: gymnasium.Space[Any], *, actions: bool) -> dict[str, Any]:
         f"Discrete, MultiBinary, {supported}",
         key=key,
     )
+
+
+def spaces_of(env: Env, task: Task) -> dict[str, Any]:
+    """The keys `task.inputs` and `task.actions`, where the spec leaves them out."""
+    keys = {}
+    for key, space in (("inputs", env.observation_space), ("actions", env.action_space)):
+        described = describe(space, actions=key == "actions")
+        if getattr(task, key) is None:
+            keys[f"task.{key}"] = described
+        elif getattr(task, key).bounds != Space(**described).bounds:
+            raise InputError(f"the task has {space}; leave this key out", key=f"task.{key}")
+    return keys
+
+
+def score_defaults(env: Env, task: Task, met: "Probe") -> dict[str, Any]:
+    limit = env.spec and env.spec.max_episode_steps
+    return {
+        "score.step_cap": limit or (10_000 if met.ends else 1000),
+        "score.per_step": not (met.ends or limit),
+        **(find_plant(task.plant).defaults if task.plant else {}),
+    }
 
 
 def random_action(space: Any, info: Any, masks: bool) -> Any:

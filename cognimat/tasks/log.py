@@ -1,9 +1,11 @@
 """A logged signal as a task: predict the discounted sum of one column from some others."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +22,7 @@ FEWEST_ROWS = 16
 @dataclass(frozen=True)
 class Log:
     inputs: Numbers
-    rewards: Numbers  #: The task's own, and then those of the value system.
+    rewards: Numbers  #: The task's own and then those of the value system, or a series' targets.
     gaps: int
     lines: list[int]  #: Where each row is in the file.
 
@@ -39,15 +41,18 @@ class Log:
 
 
 def read_log(task: Task, spec_file: Path | None, channels: Sequence[str]) -> Log:
-    if not (task.csv and task.reward and task.inputs and task.inputs.columns):
+    aims = task.target or [task.reward or ""]
+    if not (task.csv and all(aims) and task.inputs and task.inputs.columns):
         raise InputError(
-            'a log needs `inputs = ["column", ...]` and `reward = "column"`', key="task"
+            'a log needs `inputs = ["column", ...]` and `reward = "column"`, or for a dynamic net '
+            '`target = "column"`',
+            key="task",
         )
     file = (spec_file.parent if spec_file else Path()) / task.csv
     stamp = (
         (file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) if file.exists() else None
     )
-    return _read(file, stamp, tuple(task.inputs.columns), (task.reward, *channels))
+    return _read(file, stamp, tuple(task.inputs.columns), (*aims, *channels))
 
 
 @lru_cache(maxsize=1)
@@ -73,14 +78,26 @@ def _read(file: Path, stamp: object, inputs: tuple[str, ...], rewards: tuple[str
     return Log(x, r, gaps, table.lines[start:])
 
 
-class LogSession(Session):
-    """Passes through the first three quarters, again and again. Its reward is −δ²."""
+def typical(columns: Any) -> tuple[Any, Any]:
+    """Means and standard deviations that a few outliers cannot move far."""
+    low, high = np.quantile(columns, [0.02, 0.98], axis=0)
+    tamed = np.where(high > low, columns.clip(low, high), columns)
+    constant = np.ptp(tamed, axis=0) == 0
+    return tamed.mean(axis=0), np.where(
+        constant, np.abs(tamed[0]) + (tamed[0] == 0), tamed.std(axis=0)
+    )
 
-    def __init__(self, cog: Backend, log: Log, gamma: float) -> None:
+
+class Passes(Session):
+    """Passes through rows of codes, again and again."""
+
+    def __init__(self, cog: Backend, codes: Numbers) -> None:
         super().__init__(cog)
-        self._codes = cog.encode(log.samples(cog, slice(log.split)))
-        self._signal, self._gamma = log.rewards[:, 0], gamma
-        self._row, self._value = np.zeros(1, np.int64), np.zeros(1)
+        self._codes, self._row, self._value = codes, np.zeros(1, np.int64), np.zeros(1)
+
+    @abstractmethod
+    def _reward(self, rows: Numbers, results: Numbers) -> float:
+        """The sum over these rows. `_value` is the last column of the result before them."""
 
     def _advance(self, steps: int, recording: Numbers) -> int:
         count, length = 0, len(self._codes)
@@ -90,15 +107,12 @@ class LogSession(Session):
             rows = 1 + numbers % (length - 1)
             rows = np.insert(rows, np.flatnonzero(rows == 1), 0)
             samples = self._codes[rows]
-            values = self.cog.decode(self.cog.run(samples))[:, -1]
+            results = self.cog.decode(self.cog.run(samples))
             with np.errstate(all="ignore"):  # the float model may be diverging
-                errors = (
-                    self._signal[rows] + self._gamma * values - np.append(self._value, values[:-1])
-                )
-                self._tally[REWARDS] -= np.square(errors[rows > 0]).sum()
+                self._tally[REWARDS] += self._reward(rows, results)
             if len(recording):
                 recording[count : count + len(rows)] = samples
-            self._row[0], self._value[0] = rows[-1] % (length - 1), values[-1]
+            self._row[0], self._value[0] = rows[-1] % (length - 1), results[-1, -1]
             count, steps = count + len(rows), steps - len(numbers)
         return count
 
@@ -108,6 +122,19 @@ class LogSession(Session):
     def restore(self, saved: dict[str, Numbers]) -> None:
         if saved["row"][0] < len(self._codes) - 1:
             self._row[:], self._value[:] = saved["row"], saved["value"]
+
+
+class LogSession(Passes):
+    """The first three quarters. Its reward is −δ²."""
+
+    def __init__(self, cog: Backend, log: Log, gamma: float) -> None:
+        super().__init__(cog, cog.encode(log.samples(cog, slice(log.split))))
+        self._signal, self._gamma = log.rewards[:, 0], gamma
+
+    def _reward(self, rows: Numbers, results: Numbers) -> float:
+        values = results[:, -1]
+        errors = self._signal[rows] + self._gamma * values - np.append(self._value, values[:-1])
+        return -float(np.square(errors[rows > 0]).sum())
 
 
 def explained_variance(cog: Backend, log: Log, gamma: float) -> float:

@@ -15,7 +15,7 @@ from cognimat.golden.specialise import assume
 from cognimat.spec.state import generator
 from cognimat.tasks.environment import guarded
 from cognimat.tasks.samples import FIRST, REWARD, TERMINATED, TRUNCATED
-from cognimat.tasks.twins import RESET_DRAWS, STATE_SIZE, Twin
+from cognimat.tasks.twins import RESET_DRAWS, Twin
 from cognimat.tasks.worlds import World
 
 log = logging.getLogger(__name__)
@@ -70,6 +70,9 @@ class _Plant(NamedTuple):
     generator: Numbers
     uniform: Numbers
     tally: Numbers
+    starts: Numbers  #: If it has rows, the draws of each episode, and no more episodes than that.
+    seen: Numbers  #: If it has entries, the elements of `out` that the cog gets.
+    out: Numbers
 
 
 @inline
@@ -83,18 +86,24 @@ def _record(sample: Converter, recording: Numbers, count: int) -> None:
 def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> tuple[int, int]:
     cog = assume(cog, cog.constants)
     sample, tally, count = cog.sample.reals, plant.tally, 0
-    state, out = plant.state.ctypes.data, sample.ctypes.data
+    state, out = plant.state.ctypes.data, plant.out.ctypes.data
     while steps:
         first = tally[_AGE] == 0
         terminated = False
         if rarely(first):
+            episode = int(tally[_EPISODES])
+            if 0 < len(plant.starts) <= episode:
+                break
             for i in range(len(plant.uniform)):
-                plant.uniform[i] = (draw(plant.generator, 0) >> np.uint64(11)) * 2.0**-53
+                drawn = (draw(plant.generator, 0) >> np.uint64(11)) * 2.0**-53
+                plant.uniform[i] = plant.starts[episode, i] if len(plant.starts) else drawn
             call(plant.reset, state, plant.uniform.ctypes.data, out)
-            sample[REWARD] = 0
+            plant.out[-1] = 0
         else:
             terminated = call(plant.step, state, plant.action.ctypes.data, out) != 0
             steps -= 1
+        for i in range(len(plant.seen)):
+            sample[i] = plant.out[plant.seen[i]]
         truncated = tally[_AGE] == plant.time_limit
         sample[FIRST], sample[TERMINATED], sample[TRUNCATED] = first, terminated, truncated
 
@@ -116,17 +125,24 @@ def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> t
 
 
 class TwinSession(Session):
-    def __init__(self, cog: Backend, twin: Twin, seed: int) -> None:
+    def __init__(
+        self, cog: Backend, twin: Twin, seed: int, observe: list[int] | None = None
+    ) -> None:
         super().__init__(cog)
+        # Where the cog sees everything, the twin writes straight into its sample.
+        out = np.zeros(twin.observations + 1) if observe else cog.wiring.sample.reals[: REWARD + 1]
         self._plant = _Plant(
             c_function(twin.reset).address,
             c_function(twin.step).address,
             twin.time_limit,
-            np.zeros(STATE_SIZE),
+            np.array(twin.initial, float),
             np.zeros(1),
             np.array(generator("task", seed).initial),
             np.zeros(RESET_DRAWS),
             self._tally,
+            np.zeros((0, RESET_DRAWS)),
+            np.array([*observe, twin.observations] if observe else [], np.uint32),
+            out,
         )
         arguments = cog.wiring, self._plant, 0, cog.wiring.sample.codes[None]
         self._loop = bound(_close_loop, *arguments, vectorised=cog.vectorised)
@@ -136,6 +152,15 @@ class TwinSession(Session):
         if status != DONE:
             raise self.cog.fail(status)
         return int(count)
+
+    def play(self, starts: Numbers) -> tuple[float, int]:
+        """One episode from each row of draws. Returns the sum of the rewards, and the steps."""
+        self._tally[:] = 0
+        plant, nothing = self._plant._replace(starts=starts), self.cog.wiring.sample.codes[None][:0]
+        status, count = self._loop(self.cog.wiring, plant, -1, nothing)
+        if status != DONE:
+            raise self.cog.fail(status)
+        return float(self._tally[REWARDS]), count - len(starts)
 
     def save(self) -> dict[str, Numbers]:
         names = ("state", "action", "generator", "tally")

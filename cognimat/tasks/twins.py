@@ -20,11 +20,13 @@ RESET_DRAWS = 4
 class Twin(NamedTuple):
     reset: Callable[[Numbers, Numbers, Numbers], int]
     step: Callable[[Numbers, Numbers, Numbers], int]
+    observations: int
     time_limit: int
+    initial: tuple[float, ...] = (0.0,) * STATE_SIZE  #: The state before the first reset.
 
 
 @inline
-def _clip(x: float, limit: float) -> float:
+def clip(x: float, limit: float) -> float:
     return min(max(x, -limit), limit)
 
 
@@ -82,7 +84,7 @@ def mountain_car_reset(state: Numbers, uniform: Numbers, out: Numbers) -> int:
 
 
 def mountain_car_step(state: Numbers, action: Numbers, out: Numbers) -> int:
-    speed = _clip(state[1] + 0.001 * (action[0] - 1) - 0.0025 * cos(3 * state[0]), 0.07)
+    speed = clip(state[1] + 0.001 * (action[0] - 1) - 0.0025 * cos(3 * state[0]), 0.07)
     position = min(state[0] + speed, 0.6)
     if position <= -1.2:
         position, speed = -1.2, max(speed, 0.0)
@@ -129,7 +131,7 @@ def acrobot_step(state: Numbers, action: Numbers, out: Numbers) -> int:
         for i, slope in enumerate((v1, v2, a1, a2)):
             state[i] += share * slope
     state[0], state[1] = _wrap(state[0]), _wrap(state[1])
-    state[2], state[3] = _clip(state[2], 4 * pi), _clip(state[3], 9 * pi)
+    state[2], state[3] = clip(state[2], 4 * pi), clip(state[3], 9 * pi)
     _acrobot_observe(state, out)
     above = -cos(state[0]) - cos(state[0] + state[1]) > 1
     out[6] = 0.0 if above else -1.0
@@ -148,19 +150,19 @@ def pendulum_reset(state: Numbers, uniform: Numbers, out: Numbers) -> int:
 
 
 def pendulum_step(state: Numbers, action: Numbers, out: Numbers) -> int:
-    angle, spin, torque = state[0], state[1], _clip(action[0], 2.0)
+    angle, spin, torque = state[0], state[1], clip(action[0], 2.0)
     out[3] = -(_wrap(angle) ** 2 + 0.1 * spin * spin + 0.001 * torque * torque)
-    state[1] = _clip(spin + 0.05 * (15 * sin(angle) + 3 * torque), 8.0)
+    state[1] = clip(spin + 0.05 * (15 * sin(angle) + 3 * torque), 8.0)
     state[0] = angle + 0.05 * state[1]
     _pendulum_observe(state, out)
     return 0
 
 
 TWINS = {
-    "CartPole-v1": Twin(cart_pole_reset, cart_pole_step, 500),
-    "MountainCar-v0": Twin(mountain_car_reset, mountain_car_step, 200),
-    "Acrobot-v1": Twin(acrobot_reset, acrobot_step, 500),
-    "Pendulum-v1": Twin(pendulum_reset, pendulum_step, 200),
+    "CartPole-v1": Twin(cart_pole_reset, cart_pole_step, 4, 500),
+    "MountainCar-v0": Twin(mountain_car_reset, mountain_car_step, 2, 200),
+    "Acrobot-v1": Twin(acrobot_reset, acrobot_step, 6, 500),
+    "Pendulum-v1": Twin(pendulum_reset, pendulum_step, 3, 200),
 }
 
 

@@ -4,13 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from cognimat.golden.cog import DONE, Backend
-from cognimat.spec.task import Score, Task
+from cognimat.golden.cog import Backend
+from cognimat.spec.task import Task
 from cognimat.tasks.environment import random_action
 from cognimat.tasks.samples import TeamView, single_view
-
-#: Scoring starts its episodes from here, whatever the learner's seed, so that scores are paired.
-_SCORE_SEED = 1_000_000
 
 
 class World(ABC):
@@ -27,20 +24,21 @@ class World(ABC):
     def step(self, *, at_random: bool = False) -> tuple[float, bool]:
         """Act as the cog's last result says. Returns the reward, and whether the episode ended."""
 
-    def score(self, rule: Score, *, at_random: bool = False) -> float:
-        """The mean return of the episodes, or for a continuing task the reward per step."""
+    def play(
+        self, seeds: Sequence[int], step_cap: int, *, at_random: bool = False
+    ) -> tuple[float, int]:
+        """One episode from each seed. Returns the sum of the rewards, and the steps."""
         total, steps = 0.0, 0
-        react: Any = (lambda: DONE) if at_random else self.cog.react
-        for episode in range(rule.episodes):
-            self.reset(_SCORE_SEED + episode)
-            for _ in range(rule.step_cap):
-                if (status := react()) != DONE:
-                    raise self.cog.fail(status)
+        for seed in seeds:
+            self.reset(seed)
+            for _ in range(step_cap):
+                if not at_random:
+                    self.cog.answer()
                 reward, ended = self.step(at_random=at_random)
                 total, steps = total + reward, steps + 1
                 if ended:
                     break
-        return total / (steps if rule.per_step else rule.episodes)
+        return total, steps
 
 
 class GymWorld(World):

@@ -13,12 +13,18 @@ from cognimat.errors import InputError
 from cognimat.spec import encoding
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.decoding import DRAW_BITS, UNITS_PER_STREAM, Decoding
-from cognimat.spec.formats import FLAG, Format, Narrowing, Rounding, check_constant
+from cognimat.spec.formats import FLAG, Format, Narrowing, Role, Rounding, check_constant
 from cognimat.spec.ports import Field, Port
 from cognimat.spec.state import Array, Layout, StateTable, counter, generator, setting
 
 MAX_TABLE_BITS = 12
 MAX_WEIGHTS = 1 << 25
+_ROLES: dict[str, Role] = {
+    "critic_weight": "increment",
+    "actor_weight": "increment",
+    "trace": "decay",
+    "preference": "address",
+}
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,9 @@ class Design:
     ) -> Narrowing:
         n = self.numbers
         rounding = getattr(n.roundings, quantity, None) or default or n.rounding
-        made = Narrowing(source, target or getattr(n, quantity), rounding, len(self.narrowings))
+        key = f"{'meta.' * self.path.endswith('meta.')}numbers.{quantity}"
+        form, role = target or getattr(n, quantity), _ROLES.get(quantity, "value")
+        made = Narrowing(source, form, rounding, len(self.narrowings), key, role)
         self.narrowings.append(made.check(*keys, quantity))
         return made
 

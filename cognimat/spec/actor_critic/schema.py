@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
+from cognimat.spec.dynamic_net.schema import EncoderNet
 from cognimat.spec.formats import Format
 from cognimat.spec.schema import (
     AnyCase,
@@ -138,6 +139,7 @@ class Meta(Section):
 
 class ActorCriticSpec(Spec):
     task: Task
+    net: EncoderNet | None = None
     features: Features = Field(default_factory=Features)
     critic: Critic = Field(default_factory=Critic)
     values: Values | None = None
@@ -162,6 +164,15 @@ class ActorCriticSpec(Spec):
     def units(self) -> int:
         """The Bernoulli units of all the actions."""
         return self.actor.units * self.task.actions.size if self.actor.units else 0
+
+    def learner(self) -> Self:
+        """Where there is a net, the learner that takes the net's outputs as its inputs."""
+        if not self.net:
+            return self
+        keys, outputs = self.given(), self.net.outputs
+        keys["task"]["inputs"] = {"low": [-1.0] * outputs, "high": [1.0] * outputs}
+        del keys["net"]
+        return self.parse(keys, self.file)
 
     def meta_learner(self) -> Self:
         """The meta level as a spec of its own, which takes the base's codes as they are.

@@ -1,0 +1,123 @@
+"""The dynamic net's row in the table of kinds. Heavy libraries load when they are needed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from importlib import resources
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+from cognimat.dynamic_net.advice import net_advice
+from cognimat.dynamic_net.resolve import design_of, resolve
+from cognimat.kinds import Kind
+from cognimat.spec.dynamic_net.design import FORMAT_KEYS
+from cognimat.spec.dynamic_net.schema import DynamicNetSpec
+from cognimat.spec.state import Layout, State
+
+if TYPE_CHECKING:
+    from cognimat.agent import Agent
+    from cognimat.golden.cog import Backend
+    from cognimat.hdl.block import Block
+    from cognimat.report.plates import Plate
+    from cognimat.search.evolution import Genome
+    from cognimat.sim.lockstep import Stretch
+    from cognimat.tasks.session import Session
+
+
+class DynamicNetKind(Kind[DynamicNetSpec]):
+    schema = DynamicNetSpec
+    starter = resources.files(__package__).joinpath("starter.toml").read_text("utf-8")
+    tunable = tuple(f"net.{key}" for key in ("weights", "activation", "k4", "p_max", *FORMAT_KEYS))
+    found = ("net",)
+    remedies = MappingProxyType(
+        {
+            "logic": "lower hardware.lanes, or give the net fewer inputs and outputs",
+            "ram": "lower hardware.lanes, or list fewer net.sources",
+            "dsp": "lower hardware.lanes, or keep the formats in [numbers] to 16 bits",
+            "timing": "lower hardware.target_mhz or hardware.lanes, or narrow the formats",
+        }
+    )
+
+    def resolve(self, spec: DynamicNetSpec) -> DynamicNetSpec:
+        return resolve(spec)
+
+    def layout(self, spec: DynamicNetSpec) -> Layout:
+        return design_of(spec).layout
+
+    def model(self, spec: DynamicNetSpec, *, fixed: bool) -> "Backend":
+        from cognimat.golden.dynamic_net import NetModel
+
+        return NetModel(design_of(spec), fixed=fixed)
+
+    def datapath(self, spec: DynamicNetSpec, layout: Layout) -> "Block":
+        from cognimat.hdl.dynamic_net import DynamicNet
+
+        design = design_of(spec)
+        design.bind(layout.state)
+        return DynamicNet(design)
+
+    def agent(self, spec: DynamicNetSpec, cog: "Backend") -> "Agent":
+        from cognimat.dynamic_net.agent import NetAgent
+
+        return NetAgent(spec, cog)
+
+    def has_task(self, spec: DynamicNetSpec) -> bool:
+        return spec.task.source is not None
+
+    def session(self, spec: DynamicNetSpec, cog: "Backend") -> AbstractContextManager["Session"]:
+        from cognimat.dynamic_net import tasks
+
+        return tasks.session(spec, cog)
+
+    def steps(self, spec: DynamicNetSpec) -> int:
+        return spec.task.steps
+
+    def score(
+        self, spec: DynamicNetSpec, state: State, *, fixed: bool, quick: bool = False
+    ) -> float:
+        from cognimat.dynamic_net import tasks
+
+        model = self.model(spec, fixed=fixed)
+        model.write(state)
+        return tasks.score(spec, model, quick=quick)
+
+    def baseline(self, spec: DynamicNetSpec) -> float:
+        from cognimat.dynamic_net import tasks
+
+        return tasks.score(spec, self.model(spec, fixed=True), at_random=True)
+
+    def genome(self, spec: DynamicNetSpec, *, fixed: bool) -> AbstractContextManager["Genome"]:
+        from cognimat.dynamic_net.genome import net_genome
+
+        return net_genome(spec, fixed=fixed)
+
+    def stimulus(self, spec: DynamicNetSpec, length: int) -> Iterator["Stretch"]:
+        from cognimat.dynamic_net.stimulus import stimulus
+
+        return stimulus(self.layout(spec), spec.seed, length)
+
+    def advice(self, state: State) -> list[str]:
+        idle = "Every weight is 0. Run `cognimat evolve`, and then use the spec that it writes."
+        return net_advice(state) if state["synapse.weight"].any() else [idle]
+
+    def task_facts(self, spec: DynamicNetSpec) -> dict[str, Any]:
+        from cognimat.tasks.log import read_log
+
+        if not spec.task.csv:
+            return {}
+        log = read_log(spec.task, spec.file, ())
+        return {"rows": len(log.inputs), "gaps": log.gaps}
+
+    def facts(self, spec: DynamicNetSpec) -> dict[str, str]:
+        task, net, design = spec.task, spec.net, design_of(spec)
+        functions = ", ".join(f"{count} {name}" for name, count in Counter(net.activation).items())
+        return {
+            "Task": getattr(task, task.source) if task.source else "declared in the spec",
+            "Neurons": f"{net.neurons} {net.neuron}: {functions}",
+            "Synapses": f"{len(design.topology.sources):,}, on {design.lanes} lane(s)",
+        }
+
+    def figures(self, spec: DynamicNetSpec, state: State) -> list["Plate"]:
+        from cognimat.dynamic_net.figures import net_figures
+
+        return net_figures(self, spec, state, design_of(spec))

@@ -1,0 +1,1 @@
+"""The dynamic net's spec, and the design that follows from it."""

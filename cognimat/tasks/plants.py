@@ -1,0 +1,194 @@
+"""The built-in plants. Each is compiled, in the form that `twins.py` describes.
+
+`docs/plants.md` has their equations and sources.
+"""
+
+import ctypes
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import cos, inf, log, pi, sqrt
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+from numpy import float32
+
+from cognimat.errors import InputError, suggest
+from cognimat.golden.jit import Numbers, c_function, inline
+from cognimat.tasks.twins import RESET_DRAWS, Twin, clip
+
+_FAILING_ANGLE = pi / 5
+
+
+@inline
+def _pole(angle: float, spin: float, mass: float, half: float) -> tuple[float, float, float, float]:
+    """Its push on the cart, its effective mass, its cosine, and what turns it but for the cart."""
+    # Up to 45°, these series are good to 1e-10.
+    a2 = angle * angle
+    s = angle * (
+        1
+        - a2
+        / 6
+        * (1 - a2 * (1 / 20) * (1 - a2 * (1 / 42) * (1 - a2 * (1 / 72) * (1 - a2 * (1 / 110)))))
+    )
+    c = 1 - a2 / 2 * (
+        1 - a2 * (1 / 12) * (1 - a2 * (1 / 30) * (1 - a2 * (1 / 56) * (1 - a2 * (1 / 90))))
+    )
+    turn = 2e-6 / (mass * half) * spin - 9.8 * s
+    return mass * (half * spin * spin * s + 0.75 * c * turn), mass * (1 - 0.75 * c * c), c, turn
+
+
+@inline
+def _double_pole_slopes(x: Any, force: float) -> Any:
+    push1, mass1, cos1, turn1 = _pole(x[2], x[3], 0.1, 0.5)
+    push2, mass2, cos2, turn2 = _pole(x[4], x[5], 0.01, 0.05)
+    cart = (force - 5e-4 * np.sign(x[1]) + push1 + push2) / (1 + mass1 + mass2)
+    return x[1], cart, x[3], -1.5 * (cart * cos1 + turn1), x[5], -15 * (cart * cos2 + turn2)
+
+
+@inline
+def _moved(x: Any, v: Any, t: float) -> Any:
+    return (
+        *(x[0] + t * v[0], x[1] + t * v[1], x[2] + t * v[2]),
+        *(x[3] + t * v[3], x[4] + t * v[4], x[5] + t * v[5]),
+    )
+
+
+def double_pole_reset(state: Numbers, uniform: Numbers, out: Numbers) -> int:
+    for i in range(6):
+        state[i] = state[6] * pi / 180 * (i == 2)
+        out[i] = float32(state[i])
+    return 0
+
+
+def double_pole_step(state: Numbers, action: Numbers, out: Numbers) -> int:
+    force = max(min(abs(action[0]), 10.0), 10 / 256) * (-1 if action[0] < 0 else 1)
+    x = state[0], state[1], state[2], state[3], state[4], state[5]
+    for _ in range(2):  # RK4, 0.01 s
+        start, slopes = x, x
+        for ahead, share in ((0.0, 1 / 600), (0.005, 1 / 300), (0.005, 1 / 300), (0.01, 1 / 600)):
+            slopes = _double_pole_slopes(_moved(start, slopes, ahead), force)
+            x = _moved(x, slopes, share)
+    for i in range(6):
+        state[i], out[i] = x[i], float32(x[i])
+    failed = abs(x[0]) > 2.4 or max(abs(x[2]), abs(x[4])) > _FAILING_ANGLE
+    out[6] = not failed
+    return int(failed)
+
+
+_PRESSURE, _VALVE, _FUEL, _LOAD, _TIME, _RANDOM, _DRIFT, _NOISE = range(8)
+_BOILER_SECONDS = 3000
+
+
+@inline
+def _uniform(state: Numbers) -> Any:
+    """Park and Miller's generator, whose state a float holds exactly."""
+    state[_RANDOM] = np.int64(state[_RANDOM]) * 48271 % 2147483647
+    return state[_RANDOM] / 2147483647
+
+
+@inline
+def _boiler_observe(state: Numbers, out: Numbers) -> None:
+    noise = sqrt(-2 * log(_uniform(state))) * cos(2 * pi * _uniform(state))
+    out[0] = float32(108 - state[_PRESSURE] + state[_NOISE] * noise)
+
+
+def boiler_reset(state: Numbers, uniform: Numbers, out: Numbers) -> int:
+    state[_PRESSURE], state[_VALVE], state[_FUEL], state[_TIME] = 108.0, 0.34, 0.34, 0.0
+    state[_RANDOM] = 1 + int(uniform[0] * 2147483645)
+    _boiler_observe(state, out)
+    return 0
+
+
+def boiler_step(state: Numbers, action: Numbers, out: Numbers) -> int:
+    if state[_TIME] % 500 == 0:
+        state[_LOAD] = 0.6 + 0.18 * _uniform(state)
+    pressure, load = state[_PRESSURE], state[_LOAD]
+    state[_VALVE] += clip(clip(action[0] - 0.34, 0.34) + 0.34 - state[_VALVE], 0.007)
+    state[_FUEL] += (state[_VALVE] - state[_FUEL]) / 60
+    gain = 0.9 * (1 - state[_DRIFT] * min(1.0, state[_TIME] / _BOILER_SECONDS))
+    water = (1.1 * load - 0.19) * pressure / 141
+    steam = 0.0018 * load * pressure * sqrt(sqrt(sqrt(pressure)))
+    state[_PRESSURE] += gain * state[_FUEL] - steam - 0.15 * water
+    state[_TIME] += 1
+    _boiler_observe(state, out)
+    out[1] = -abs(108 - state[_PRESSURE])
+    return 0
+
+
+@dataclass(frozen=True)
+class Plant:
+    twin: Twin
+    reach: tuple[float, ...]  #: The size of each observation, where it is about to matter.
+    actions: tuple[float, float]
+    #: The default and the range of each. They end the twin's state, in this order.
+    options: Mapping[str, tuple[float, float, float]]
+    defaults: Mapping[str, Any] = field(default_factory=dict)  #: For other keys of a spec.
+
+
+PLANTS = {
+    "double-pole": Plant(
+        Twin(double_pole_reset, double_pole_step, 6, 100_000),
+        (2.4, 2.0, _FAILING_ANGLE, 2.0, _FAILING_ANGLE, 8.0),
+        (-10.0, 10.0),
+        {"angle": (4.0, -36.0, 36.0)},
+        {"score.episodes": 1},
+    ),
+    "boiler": Plant(
+        Twin(boiler_reset, boiler_step, 1, _BOILER_SECONDS),
+        (2.0,),
+        (0.0, 0.68),
+        {"drift": (0.0, -1.0, 1.0), "noise": (0.1, 0.0, inf)},
+        {"score.episodes": 10, "score.per_step": True},
+    ),
+}
+
+
+def find_plant(name: str) -> Plant:
+    if name not in PLANTS:
+        raise InputError(f"unknown plant '{name}'; {suggest(name, PLANTS)}", key="task.plant")
+    return PLANTS[name]
+
+
+def plant_twin(name: str, options: Mapping[str, Any], section: str = "task") -> Twin:
+    plant = find_plant(name)
+    known = {**plant.options, "max_episode_steps": (plant.twin.time_limit, 1, 10**9)}
+    for option, value in options.items():
+        key = f"{section}.options.{option}"
+        if option not in known:
+            raise InputError(f"this plant has no such option; {suggest(option, known)}", key=key)
+        _, low, high = known[option]
+        if type(value) not in (int, float) or not low <= value <= high:
+            raise InputError(f"is {value!r:.40}; give a number from {low:g} to {high:g}", key=key)
+    *values, limit = (options.get(option, default) for option, (default, _, _) in known.items())
+    return plant.twin._replace(time_limit=int(limit), initial=(*plant.twin.initial, *values))
+
+
+class PlantEnv(gymnasium.Env[Any, Any]):
+    """A plant with Gymnasium's interface. An observation may leave its space."""
+
+    def __init__(self, name: str, **options: float) -> None:
+        plant, self._twin = find_plant(name), plant_twin(name, options)
+        reach = np.array(plant.reach)
+        self.observation_space = Box(-reach, reach, dtype=np.float64)
+        self.action_space = Box(*plant.actions, (1,), np.float64)
+        self.spec = gymnasium.envs.registration.EnvSpec(
+            name, max_episode_steps=self._twin.time_limit
+        )
+        self.state, self._out = np.array(self._twin.initial, float), np.zeros(len(reach) + 1)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._age = 0
+        self._call(self._twin.reset, self.np_random.random(RESET_DRAWS))
+        return self._out[:-1].copy(), {}
+
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        failed = self._call(self._twin.step, np.array(action, float).reshape(1))
+        self._age += 1
+        return self._out[:-1].copy(), self._out[-1], failed, self._age == self._twin.time_limit, {}
+
+    def _call(self, function: Any, given: Numbers) -> bool:
+        arrays = map(ctypes.c_double.from_buffer, (self.state, given, self._out))
+        return bool(c_function(function).ctypes(*arrays))

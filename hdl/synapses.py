@@ -1,0 +1,169 @@
+"""The synapse engine: for each neuron in turn, exact sums over the signals that feed it.
+
+Synapse k lies in lane ``k % lanes`` of row ``k // lanes``, with no padding. A *beat* reads one row
+for one neuron, with the other neurons' lanes masked. So a tick has a beat for each row, and at most
+one more for each neuron, however sparse or uneven the net is.
+"""
+
+from typing import Any
+
+import numpy as np
+from amaranth import Array, Cat, Module, Mux, Signal, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from cognimat.hdl import multiplier
+from cognimat.hdl.block import Timeline, adder_tree, delayed, shape_of
+from cognimat.hdl.bus import Access, Decoder
+from cognimat.hdl.stored import constant, stored
+from cognimat.spec.neuron import NeuronFormats
+from cognimat.spec.state import StateTable
+from cognimat.spec.synapses import Topology
+
+#: Terms that one cycle adds up.
+_RADIX = 8
+
+
+class Synapses(wiring.Component):
+    """Holds ``synapse.weight``, and the last tick's ``neuron.output`` and ``neuron.state``.
+
+    After `start`, `due` is high once for each `neuron`, in order, and its sums follow in the next
+    cycle. The last are there `latency` cycles after `start`. Until then `inputs` must be steady,
+    and so must `blank`, with which the last tick counts as all zeros.
+
+    `fired` stores a neuron's new y and S. They take effect together, when the last one is stored.
+    """
+
+    def __init__(
+        self, table: StateTable, topology: Topology, n: NeuronFormats, *, lanes: int
+    ) -> None:
+        self._table, self._topology, self._formats, self._lanes = table, topology, n, lanes
+        self._beats = list(self._schedule())
+        self._summed = 2 + multiplier.LATENCY + (2 if lanes > _RADIX else 1)  # after its beat
+        self.latency = len(self._beats) + self._summed + 1
+        self.rows = 2 << (topology.neurons - 1).bit_length()
+        fired = {"neuron": range(topology.neurons), "valid": 1}
+        fired |= {"output": shape_of(n.signal), "state": shape_of(n.state)}
+        super().__init__(
+            {
+                "start": In(1),
+                "blank": In(1),
+                "inputs": In(shape_of(n.signal, topology.inputs)),
+                "due": Out(1),
+                "neuron": Out(range(topology.neurons)),
+                "input": Out(shape_of(n.input)),
+                "neighbours": Out(shape_of(n.neighbours)),
+                "fired": In(data.StructLayout(fired)),
+                "access": In(Access(table.address_bits)),
+            }
+        )
+
+    def _schedule(self) -> Any:
+        topology, lanes = self._topology, self._lanes
+        sources = topology.sources.tolist()
+
+        def lane(k: int) -> dict[str, int]:
+            outside = sources[k] < topology.inputs
+            index = sources[k] - (0 if outside else topology.inputs)
+            return {"index": index, "input": outside, "neuron": not outside}
+
+        for start, end in zip(
+            topology.starts[:-1].tolist(), topology.starts[1:].tolist(), strict=True
+        ):
+            rows = range(start // lanes, (end - 1) // lanes + 1) if end > start else [0]
+            for row in rows:
+                synapses = range(row * lanes, (row + 1) * lanes)
+                taps = [lane(k) if start <= k < end else {} for k in synapses]
+                yield {"row": row, "last": row == rows[-1], "lanes": taps}
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        topology, count = self._topology, len(self._beats)
+        running, position = Signal(), Signal(range(count))
+        ending = position == count - 1
+        m.d.sync += running.eq(self.start | running & ~ending)
+        m.d.sync += position.eq(Mux(running & ~ending, position + 1, 0))
+        time = Timeline(m, running)
+
+        tap = {"index": range(max(topology.inputs, topology.neurons)), "input": 1, "neuron": 1}
+        shape = {
+            "row": range(-(-len(topology.sources) // self._lanes)),
+            "last": 1,
+            "lanes": data.ArrayLayout(data.StructLayout(tap), self._lanes),
+        }
+        beat = constant(m, "beats", data.StructLayout(shape), self._beats, position)
+
+        bank = Signal()  # of the last tick
+        with m.If(self.fired.valid & (self.fired.neuron == topology.neurons - 1)):
+            m.d.sync += bank.eq(~bank)
+        with Decoder(m, self.access) as state:
+            weights = self._weights(m, state, beat.row)
+            terms = [
+                self._lane(m, state, lane, beat.lanes[lane], weight, bank)
+                for lane, weight in enumerate(weights)
+            ]
+
+        adding, fresh = time.at(self._summed), Signal(init=1)
+        m.d.comb += self.due.eq(adding & delayed(m, beat.last, self._summed - 1))
+        for output, column in zip(
+            (self.input, self.neighbours), zip(*terms, strict=True), strict=True
+        ):
+            sums = list(column)
+            for _ in range(self._summed - 2 - multiplier.LATENCY):
+                groups = (sums[k : k + _RADIX] for k in range(0, len(sums), _RADIX))
+                sums = [delayed(m, adder_tree(m, group), 1) for group in groups]
+            m.d.sync += output.eq(Mux(fresh, 0, output) + sums[0])
+        m.d.sync += fresh.eq(~adding | self.due)
+        with m.If(self.due):
+            m.d.sync += self.neuron.eq(Mux(self.neuron == topology.neurons - 1, 0, self.neuron + 1))
+        return m
+
+    def _weights(self, m: Module, state: Decoder, row: Value) -> list[Value]:
+        array, lanes = self._table["synapse.weight"], self._lanes
+        (synapse,), bits = state.indices(array), lanes.bit_length() - 1
+        place = (synapse[bits:], synapse[:bits])
+        if lanes.bit_count() > 1:
+            place = synapse // lanes, synapse % lanes
+        bus_row, bus_lane = (delayed(m, part, 1) for part in place)
+        codes = array.codes(array.initial)
+        return [
+            stored(
+                m,
+                state,
+                array,
+                row,
+                name=f"_{lane}",
+                rows=codes[lane::lanes],
+                bus_row=bus_row,
+                selected=bus_lane == lane,
+            )
+            for lane in range(lanes)
+        ]
+
+    def _lane(
+        self, m: Module, state: Decoder, lane: int, tap: Any, weight: Value, bank: Value
+    ) -> tuple[Value, Value]:
+        """w·y and S of one synapse. Each lane has its own copy of both ticks."""
+        fired, last_tick = self.fired, []
+        index = tap.index[: len(fired.neuron)]
+        for name in ("output", "state"):
+            array = self._table[f"neuron.{name}"]
+            rows = np.zeros(self.rows, np.int64)
+            rows[: array.size] = array.codes(array.initial)
+            value = stored(
+                m,
+                state,
+                array,
+                Cat(index, bank),
+                (fired.valid, Cat(fired.neuron, ~bank), fired[name]),
+                name=f"_{lane}",
+                rows=rows,
+                bus_row=Cat(state.indices(array)[0], bank),
+            )
+            last_tick.append(Mux(delayed(m, tap.neuron & ~self.blank, 1), value, 0))
+
+        x, signal = (Signal(shape_of(self._formats.signal), reset_less=True) for _ in range(2))
+        m.d.sync += x.eq(Mux(tap.input, Array(list(self.inputs))[tap.index], 0))
+        m.d.comb += signal.eq(x | last_tick[0])
+        product = multiplier.multiply(m, f"weight_{lane}", weight, signal)
+        return product, delayed(m, last_tick[1], multiplier.LATENCY)
