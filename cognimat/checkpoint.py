@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 #: Keys that have no part in what the cog computes.
-_FREE = ("task.steps", "hardware.", "score.")
+_FREE = ("task.steps", "task.folder", "evolve.", "hardware.", "score.")
 _SPACES = ("task.inputs.", "task.actions.", "task.members")
 
 
@@ -99,10 +99,14 @@ class Checkpoint:
         for one, other in ((spec, self.spec), (self.spec, spec)):
             parts = tuple(f"{part}." for part in one.given().keys() - other.given().keys())
             keys |= {key for key in then | now if key.startswith(parts)}
+        kind = kinds.find_kind(self.spec.kind)
+        if now.get("evolve.evaluations") and then.get("evolve.evaluations") == 0:
+            # The spec asks for a search, and this is what one found.
+            keys = {key for key in keys if key.partition(".")[0] not in (*kind.found, "evolve")}
         ordered = sorted(keys, key=lambda key: (key not in _FIRST, key))
         changes = {key: now.get(key) for key in ordered if now.get(key) != then.get(key)}
         seed = changes.pop("seed", None)
-        allowed = (*_FREE, *kinds.find_kind(self.spec.kind).tunable)
+        allowed = (*_FREE, *kind.tunable)
         reformatted = not self.fixed and any(key.startswith("numbers.") for key in changes)
         for key, value in changes.items():
             if not (key.startswith(allowed) or (reformatted and key.startswith("numbers."))):
@@ -120,6 +124,9 @@ class Checkpoint:
         data = self.spec.changed({k: v for k, v in changes.items() if k in now}).given()
         for section in ("hardware", "numbers")[: 1 + reformatted]:
             data[section] = spec.given()[section]
+        data.get("task", {}).pop("folder", None)
+        if "task.folder" in now:
+            data["task"]["folder"] = now["task.folder"]
         if "options" in data.get("task", ()):  # as TOML gave them: JSON has no dates
             data["task"]["options"] = spec.given()["task"]["options"]
         return spec.parse(data, spec.file).as_written(spec.written)
@@ -143,7 +150,7 @@ class Checkpoint:
 
 
 #: A difference in these explains all the others, so it is the one to report.
-_FIRST = ("kind", "task.gym", "task.pettingzoo", "task.csv")
+_FIRST = ("kind", "task.gym", "task.plant", "task.pettingzoo", "task.csv")
 
 
 def _json(value: Any) -> str:

@@ -30,6 +30,8 @@ BUILT_IN = {
 }
 #: An outside package adds a kind by naming its subclass of `Kind` in this group.
 ENTRY_POINTS = "cognimat.kinds"
+#: The two learning curves that are on the scale of the score.
+RETURN, PER_STEP = "return while learning", "reward per step"
 
 
 class Kind(ABC, Generic[S]):
@@ -42,6 +44,8 @@ class Kind(ABC, Generic[S]):
     tunable: ClassVar[tuple[str, ...]] = ()
     #: Sections that a search fills in. A checkpoint's own stand over those of a spec.
     found: ClassVar[tuple[str, ...]] = ()
+    #: The keys of the formats of what is learnt.
+    weights: ClassVar[tuple[str, ...]] = ()
     #: What to change when a build runs out of "logic", "ram" or "dsp", or misses "timing".
     remedies: ClassVar[Mapping[str, str]] = dict.fromkeys(("logic", "timing"), "make it smaller")
 
@@ -102,8 +106,12 @@ class Kind(ABC, Generic[S]):
         return []
 
     def task_facts(self, spec: S) -> dict[str, Any]:
-        """More keys for the result of `train`. "curve_of" names what a session counts as reward."""
+        """More keys for the result of `train`."""
         return {}
+
+    def curve_of(self, spec: S) -> str:
+        """What a learning curve shows: `RETURN`, `PER_STEP`, or what a session counts as reward."""
+        return PER_STEP
 
     def facts(self, spec: S) -> dict[str, str]:
         """The design in a few lines, for the report."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cognimat.actor_critic.resolve import design_of, encoder_of, resolve
 from cognimat.dynamic_net.advice import net_advice
 from cognimat.errors import InputError
-from cognimat.kinds import Kind
+from cognimat.kinds import PER_STEP, RETURN, Kind
 from cognimat.spec.actor_critic.dense import DenseDesign
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.actor_critic.sparse import SparseDesign
@@ -55,6 +55,7 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
             for key in ("alpha", "lambda", "epsilon")
         ),
     )
+    weights = ("numbers.critic_weight", "numbers.actor_weight")
     remedies = MappingProxyType(
         {
             "logic": "lower features.tilings, actor.units, traces.length or hardware.lanes",
@@ -153,9 +154,8 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
     def textbook(self, spec: ActorCriticSpec) -> ActorCriticSpec | None:
         if spec.traces.store == "dense":
             return None
-        return resolve(
-            spec.parse(spec.given() | {"traces": {"store": "dense"}, "numbers": {}}, spec.file)
-        )
+        keys = spec.given() | {"traces": {"store": "dense"}, "numbers": {}}
+        return resolve(spec.parse(keys, spec.file))
 
     def advice(self, state: State) -> list[str]:
         lines = []
@@ -179,7 +179,12 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         if not spec.task.csv:
             return {}
         log = read_log(spec.task, spec.file, spec.needs)
-        return {"rows": len(log.inputs), "gaps": log.gaps, "curve_of": "minus the squared TD error"}
+        return {"rows": len(log.inputs), "gaps": log.gaps}
+
+    def curve_of(self, spec: ActorCriticSpec) -> str:
+        if spec.task.csv:
+            return "minus the squared TD error"
+        return PER_STEP if spec.score.per_step else RETURN
 
     def facts(self, spec: ActorCriticSpec) -> dict[str, str]:
         design, task, features, traces = design_of(spec), spec.task, spec.features, spec.traces

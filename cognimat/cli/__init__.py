@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from cognimat.cli import delivery, hardware, learning, starting
+from cognimat.cli import delivery, hardware, learning, searching, starting
 
 app = typer.Typer(
     help="Learning on open FPGAs: from a short spec to a verified bitstream.",
@@ -16,8 +16,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (*learning.COMMANDS, *hardware.COMMANDS, *delivery.COMMANDS, *starting.COMMANDS):
-    app.command()(command)
+for group in (learning, searching, hardware, delivery, starting):
+    for command in group.COMMANDS:
+        app.command()(command)
 
 
 def main() -> None:

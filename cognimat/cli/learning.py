@@ -5,22 +5,36 @@ from typing import Annotated
 
 from typer import Option
 
-from cognimat.cli.shared import Board, Json, Out, Seed, Set, SpecFile, flow_of
-
-Seeds = Annotated[int, Option(metavar="N", min=2, max=10_000, help="Paired seeds to compare.")]
+from cognimat.cli.shared import (
+    Board,
+    Json,
+    Margin,
+    Out,
+    Scheduler,
+    Seed,
+    Seeds,
+    Set,
+    SpecFile,
+    Workers,
+    flow_of,
+)
 
 
 def run(
     spec: SpecFile,
     board: Board = None,
-    seeds: Seeds = 10,
+    seeds: Seeds = None,
+    margin: Margin = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     out: Out = None,
     seed: Seed = None,
     settings: Set = None,
     as_json: Json = False,
 ) -> None:
-    """The main job: train, verify, compare, build and report."""
-    flow_of("run", spec, out, seed, settings, as_json, board)(seeds=seeds)
+    """The main job: learn, verify, compare, build and report."""
+    flow = flow_of("run", spec, out, seed, settings, as_json, board, reports=("seeds", "margin"))
+    flow(seeds=seeds, margin=margin, workers=workers, scheduler=scheduler)
 
 
 def train(
@@ -44,16 +58,4 @@ def train(
     flow(backend=backend.lower(), steps=steps, resume=resume, port=port)
 
 
-def compare(
-    spec: SpecFile,
-    seeds: Seeds = 10,
-    out: Out = None,
-    seed: Seed = None,
-    settings: Set = None,
-    as_json: Json = False,
-) -> None:
-    """Tell whether fixed point learns as well as float."""
-    flow_of("compare", spec, out, seed, settings, as_json)(seeds=seeds)
-
-
-COMMANDS = (run, train, compare)
+COMMANDS = (run, train)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cognimat.dynamic_net.advice import net_advice
 from cognimat.dynamic_net.resolve import design_of, resolve
-from cognimat.kinds import Kind
+from cognimat.kinds import PER_STEP, RETURN, Kind
 from cognimat.spec.dynamic_net.design import FORMAT_KEYS
 from cognimat.spec.dynamic_net.schema import DynamicNetSpec
 from cognimat.spec.state import Layout, State
@@ -29,6 +29,7 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
     starter = resources.files(__package__).joinpath("starter.toml").read_text("utf-8")
     tunable = tuple(f"net.{key}" for key in ("weights", "activation", "k4", "p_max", *FORMAT_KEYS))
     found = ("net",)
+    weights = ("numbers.weight",)
     remedies = MappingProxyType(
         {
             "logic": "lower hardware.lanes, or give the net fewer inputs and outputs",
@@ -107,6 +108,11 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
             return {}
         log = read_log(spec.task, spec.file, ())
         return {"rows": len(log.inputs), "gaps": log.gaps}
+
+    def curve_of(self, spec: DynamicNetSpec) -> str:
+        if spec.task.csv:
+            return "minus the relative squared error"
+        return PER_STEP if spec.score.per_step else RETURN
 
     def facts(self, spec: DynamicNetSpec) -> dict[str, str]:
         task, net, design = spec.task, spec.net, design_of(spec)

@@ -1,114 +1,84 @@
-"""`cognimat compare`: does fixed point learn as well as float?"""
+"""`cognimat compare`: does fixed point learn as well as float, and if not, why not?"""
 
-import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import joblib
-import numpy as np
-from scipy.special import stdtrit
-
 from cognimat import progress
-from cognimat.errors import CheckFailed
-from cognimat.flows.learning import SPECIALISE_FROM, Run, check_finite
 from cognimat.flows.train import require_task
 from cognimat.kinds import find_kind
+from cognimat.precision.blame import blame
+from cognimat.precision.comparing import compared
+from cognimat.precision.diagnosis import diagnose
+from cognimat.precision.trials import Arm, Bench
+from cognimat.precision.verdict import MARGIN
+from cognimat.report.page import write_report
+from cognimat.search.executor import executor_for
 from cognimat.spec.schema import Spec
 
-SEEDS = 10
-CONFIDENCE = 0.95
-#: A difference counts once it exceeds this share of what float gains over not learning.
-MARGIN = 0.05
 
-
-def compare(spec: Spec, out: Path, *, seeds: int = SEEDS) -> dict[str, Any]:
-    """Each seed runs every arm, with the same draws and the same starts of episodes."""
+def compare(
+    spec: Spec,
+    out: Path,
+    *,
+    seeds: int | None = None,
+    margin: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    command: str = "",
+) -> dict[str, Any]:
     require_task(spec)
-    kind = find_kind(spec.kind)
-    # Workers outlive a call, so they may not be in this process's working folder.
-    spec = spec.parse(spec.given(), (spec.file or Path("spec")).absolute())
-    arms = {"fixed": (spec, True), "float": (spec, False)}
-    if textbook := kind.textbook(spec):
-        arms["textbook"] = (textbook, False)
-    numbers = list(range(spec.seed, spec.seed + seeds))
-    jobs = [(arm, seed) for seed in numbers for arm in arms]
-    scores: dict[str, list[float]] = {arm: [] for arm in arms}
-    curves: dict[str, list[Any]] = {arm: [] for arm in arms}
-    with progress.bar(f"Comparing fixed point with float over {seeds} seeds", len(jobs)) as advance:
-        runs = joblib.Parallel(n_jobs=-1, return_as="generator")(
-            joblib.delayed(_learn)(*arms[arm], seed) for arm, seed in jobs
-        )
-        baseline = kind.baseline(spec)
-        for (arm, _), (score, curve) in zip(jobs, runs, strict=True):
-            scores[arm].append(baseline if score is None else score)
-            curves[arm].append(curve)
-            advance(1)
-
-    interval = paired_interval(scores["fixed"], scores["float"])
-    gain = paired_interval(scores["float"], [baseline] * seeds)
-    margin = MARGIN * max(0.0, statistics.mean(scores["float"]) - baseline)
-    result: dict[str, Any] = {
-        **{f"{arm}_score": statistics.median(values) for arm, values in scores.items()},
-        "baseline_score": baseline,
-        "interval": interval,
-        "margin": margin,
-        "verdict": judge(interval, margin, float_learns=gain[0] > 0),
-        "steps": kind.steps(spec),
-        "seeds": numbers,
-        "scores": scores,
-        "curves": curves,
-    }
-    if textbook:
-        result["shortcut_interval"] = paired_interval(scores["float"], scores["textbook"])
-    if result["verdict"] == "worse":
-        result["error"] = (
-            f"fixed point scores {-interval[1]:.4g} to {-interval[0]:.4g} less than float; widen "
-            "the formats in [numbers], or leave them out"
-        )
-    return result
+    with executor_for(spec, out, workers, scheduler) as executor:
+        result = compare_on(Bench(spec, executor), seeds, margin)
+    with progress.bar("Writing the report"):
+        report = write_report(out / "compare.html", spec, {"compare": result}, command)
+    return result | {"report": str(report)}
 
 
-def _learn(spec: Spec, fixed: bool, seed: int) -> tuple[float | None, list[Any]]:
-    """The score, or None if the run diverged, and the learning curve."""
-    spec, kind, run = spec.changed({"seed": seed}), find_kind(spec.kind), Run()
-    model = kind.model(spec, fixed=fixed)
-    if kind.steps(spec) >= 4 * SPECIALISE_FROM:
-        model.specialise()
-    with kind.session(spec, model) as session:
-        for _ in run.advance(session, kind.steps(spec)):
-            pass
-    try:
-        score = kind.score(spec, check_finite(model.read()), fixed=fixed)
-    except CheckFailed:
-        return None, run.curve
-    return score, run.curve
+def compare_on(bench: Bench, seeds: int | None, margin: float | None) -> dict[str, Any]:
+    """Each seed runs every arm, with the same draws and the same starts of episodes."""
+    spec = bench.spec
+    arms = {"fixed": Arm(spec, True), "float": Arm(spec, False)}
+    if textbook := find_kind(spec.kind).textbook(spec):
+        arms["textbook"] = Arm(textbook, False, quick=True)
+    result = compared(bench, arms, spec.seed, seeds, margin or MARGIN)
+    result["steps"] = find_kind(spec.kind).steps(spec)
+    with progress.bar("Watching the arithmetic"):
+        result |= diagnose(bench.executor, spec)
+    if result["verdict"] != "worse":
+        return result | {"blame": []}
+    with progress.bar("Trying the cures"):
+        result |= blame(bench, spec, result["diagnosis"])
+    causes = "; ".join(map(cause, result["blame"]))
+    unknown = "no one quantity is to blame, so leave out [numbers] or widen all of its formats"
+    return result | {"error": f"fixed point learns worse than float: {causes or unknown}"}
 
 
-def paired_interval(these: Sequence[float], those: Sequence[float]) -> tuple[float, float]:
-    """Student's confidence interval for the mean of `these` − `those`."""
-    differences = np.subtract(these, those)
-    error = differences.std(ddof=1) / np.sqrt(len(differences))
-    reach = float(stdtrit(len(differences) - 1, (1 + CONFIDENCE) / 2) * error)
-    return float(differences.mean()) - reach, float(differences.mean()) + reach
+def cause(row: dict[str, Any]) -> str:
+    cure = " and ".join(f'{key} = "{value}"' for key, value in row["cure"].items())
+    return f"in {row['key']}, {' and '.join(row['findings'])}" + f" (set {cure})" * bool(cure)
 
 
-def judge(interval: tuple[float, float], margin: float, *, float_learns: bool) -> str:
-    """A verdict needs the whole interval on one side of the margin."""
-    low, high = interval
-    if low > margin:
-        return "better"
-    if float_learns and high < -margin:
-        return "worse"
-    return "equivalent" if float_learns and -margin <= low <= high <= margin else "inconclusive"
+def verdict_lines(r: dict[str, Any]) -> Iterator[str]:
+    yield f"{r['verdict']}: fixed {r['fixed_score']:.6g}, float {r['float_score']:.6g} (medians)"
+    for name, prefix in (("score", ""), ("area", "area_")):
+        low, high = r[f"{prefix}interval"]
+        yield f"{name}: fixed − float is {low:+.3g} to {high:+.3g}; the margin is ±{r[f'{prefix}margin']:.3g}"
+    worst, failed = r["worst_seed"]["fixed"], r["failed_share"]
+    yield (
+        f"of {len(r['seeds'])} paired seeds, {failed['fixed']:.0%} failed in fixed and "
+        f"{failed['float']:.0%} in float; the worst is seed {worst['seed']}, at {worst['score']:.6g}"
+    )
 
 
 def lines(r: dict[str, Any]) -> Iterator[str]:
-    yield f"{r['verdict']}: fixed {r['fixed_score']:.5g}, float {r['float_score']:.5g} (medians)"
-    low, high = r["interval"]
-    yield (
-        f"fixed − float is {low:+.3g} to {high:+.3g} (95 %, {len(r['seeds'])} paired seeds); "
-        f"the margin is ±{r['margin']:.3g}"
-    )
+    yield from verdict_lines(r)
     if r["verdict"] == "inconclusive":
-        yield "more seeds narrow the interval (--seeds), provided that float learns at all"
+        yield (
+            "more seeds narrow the intervals (--seeds)"
+            if r["float_learns"]
+            else "float does not learn"
+        )
+        yield from (cause(row) for row in r["diagnosis"] if row["faults"])
+    if "report" in r:
+        yield r["report"]

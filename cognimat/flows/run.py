@@ -1,35 +1,63 @@
-"""`cognimat run`, the main job: train, verify, compare, build, report."""
+"""`cognimat run`, the main job: learn, verify, compare, build, report."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from cognimat import progress
+from cognimat.checkpoint import Checkpoint
 from cognimat.errors import CheckFailed
 from cognimat.flows.build import Build
-from cognimat.flows.compare import SEEDS, compare
+from cognimat.flows.compare import compare_on
+from cognimat.flows.evolve import evolve_on
 from cognimat.flows.train import require_task, train
 from cognimat.flows.verify import verify
+from cognimat.kinds import find_kind
+from cognimat.precision.shrinking import widths_curve
+from cognimat.precision.trials import Bench
 from cognimat.report.page import write_report
+from cognimat.search.evolution import evolves
+from cognimat.search.executor import executor_for
 from cognimat.spec.schema import Spec
 
+_WIDTH_SEEDS = 3
 
-def run(spec: Spec, out: Path, *, seeds: int = SEEDS) -> dict[str, Any]:
+
+def run(
+    spec: Spec,
+    out: Path,
+    *,
+    seeds: int | None = None,
+    margin: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    command: str = "",
+) -> dict[str, Any]:
     """A stage that fails its check does not stop the others, but wrong RTL gives no bitstream."""
     require_task(spec)
-    report, build, stages = out / "report.html", Build(spec, out), {}
-    report.unlink(missing_ok=True)
-    with ThreadPoolExecutor() as background:
+    report, stages, shipped = out / "report.html", {}, spec
+    with (
+        executor_for(spec, out, workers, scheduler) as executor,
+        ThreadPoolExecutor() as background,
+    ):
+        report.unlink(missing_ok=True)
+        if evolves(spec):
+            shipped, stages["evolve"] = evolve_on(executor, spec, out)
+        build, bench = Build(shipped, out), Bench(spec, executor)
         building = background.submit(build.run_tools)
-        stages["train"] = train(spec, out, "rtl")
-        stages["verify"] = verify(spec, out)
-        stages["compare"] = compare(spec, out, seeds=seeds)
+        stages["train"] = train(shipped, out, "rtl")
+        stages["verify"] = verify(shipped, out)
+        stages["compare"] = compare_on(bench, seeds, margin)
+        with progress.bar("Trying other widths"):
+            few = range(spec.seed, spec.seed + _WIDTH_SEEDS)
+            stages["compare"]["widths"] = widths_curve(bench, shipped, few)
         with progress.bar(f"Building for {spec.hardware.board}"):
             built = building.result()
     if stages["verify"]["mismatches"]:
         built = CheckFailed("no bitstream is offered, because the RTL differs from the model")
     stages["build"] = build.deliver(built)
     with progress.bar("Writing the report"):
-        write_report(report, spec, stages)
+        state = Checkpoint.load(Path(stages["train"]["checkpoint"])).state
+        write_report(report, shipped, stages, command, find_kind(spec.kind).figures(shipped, state))
     errors = [stage["error"] for stage in stages.values() if "error" in stage]
     return {**stages, "report": str(report)} | ({"error": "\n".join(errors)} if errors else {})

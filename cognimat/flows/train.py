@@ -1,6 +1,5 @@
 """`cognimat train`: run the task on one back end, save a checkpoint, and score it."""
 
-import hashlib
 import logging
 import signal
 import threading
@@ -15,7 +14,7 @@ from cognimat import progress
 from cognimat.backends import has_verilator, open_backend
 from cognimat.checkpoint import Checkpoint
 from cognimat.errors import CognimatError, InputError
-from cognimat.files import write_atomically
+from cognimat.files import keep_earlier
 from cognimat.flows.learning import CURVE_POINTS, SPECIALISE_FROM, Run, check_finite
 from cognimat.kinds import find_kind
 from cognimat.spec.schema import Spec
@@ -135,10 +134,8 @@ class _Trainer:
         return saved, cog.description
 
     def _save(self, checkpoint: Checkpoint, *, say: bool = False) -> None:
-        if not self._own_file and self.path.exists():  # another run's, which may have taken days
-            earlier = self.path.read_bytes()
-            name = f"{hashlib.sha256(earlier).hexdigest()[:12]}.safetensors"
-            write_atomically(self.path.parent / "earlier" / name, earlier)
+        if not self._own_file:
+            keep_earlier(self.path)
         checkpoint.save(self.path)
         self._own_file = True
         if say:
@@ -170,7 +167,7 @@ def _deferred_interrupt() -> Iterator[threading.Event]:
 
 
 def lines(r: dict[str, Any]) -> Iterator[str]:
-    yield f"score {r['score']:.5g} after {r['steps']:,} steps"
+    yield f"score {r['score']:.6g} after {r['steps']:,} steps"
     yield f"{r['ran_on']}, at {r['steps_per_second']:,.0f} steps/s"
     if "gaps" in r:
         yield f"the log has {r['rows']:,} rows and {r['gaps']:,} gaps"

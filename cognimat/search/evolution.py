@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,9 +53,9 @@ def genome_of(spec: Spec, fixed: bool) -> AbstractContextManager[Genome]:
 
 
 def evolves(spec: Spec) -> bool:
-    return (
-        isinstance(settings := getattr(spec, "evolve", None), Evolve) and settings.evaluations > 0
-    )
+    """Whether the spec asks for a search, with a budget of one candidate or more."""
+    settings = getattr(spec, "evolve", None)
+    return isinstance(settings, Evolve) and settings.evaluations >= settings.episodes
 
 
 def _evaluate(spec: Spec, fixed: bool, genes: Numbers) -> tuple[list[float], int]:
@@ -77,6 +78,7 @@ class Evolution:
     fitness: float = -np.inf
     evaluations: int = 0  #: Episodes.
     steps: int = 0
+    recalled_steps: int = 0  #: Those of them that an interrupted run took.
     rounds: int = 0
     #: Rows of the evaluations so far and the best fitness, wherever that rose.
     curve: list[tuple[int, float]] = field(default_factory=list)
@@ -130,7 +132,9 @@ class Evolution:
 
     def _try(self, genome: Genome, name: str, genes: Numbers) -> Numbers:
         genes = genes[:, : genome.size]
-        scores, steps = self.executor.remembered((name, genes), lambda: self._shared(genome, genes))
+        job = partial(self._shared, genome, genes)
+        (scores, steps), recalled = self.executor.remembered((name, genes), job)
+        self.recalled_steps += steps * recalled
         fitness = np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf)
         self.evaluations += len(genes) * self._settings.episodes
         self.steps += steps

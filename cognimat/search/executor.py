@@ -4,6 +4,7 @@ A job is a function of its arguments alone and returns plain data. So no result 
 it ran, and the journal can stand in for it.
 """
 
+import itertools
 import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
@@ -21,6 +22,8 @@ from cognimat.spec.schema import Spec
 log = logging.getLogger(__name__)
 
 CONNECT_SECONDS = 20
+#: Jobs that are handed out at a time, for each worker.
+_QUEUED = 16
 
 Job = tuple[Any, ...]  #: A function, and then its arguments.
 
@@ -34,15 +37,15 @@ class Executor:
         self.workers, self._journal, self._pool = workers, journal, cluster
         self._local = cluster is None
 
-    def remembered(self, key: Any, compute: Callable[[], Any]) -> Any:
-        """``compute()``, unless the journal has its result under `key`."""
+    def remembered(self, key: Any, compute: Callable[[], Any]) -> tuple[Any, bool]:
+        """``compute()``, unless the journal has its result under `key`, and whether it had."""
         if not self._journal:
-            return compute()
+            return compute(), False
         name = key_of(key)
         if name in self._journal.results:
-            return self._journal.results[name]
+            return self._journal.results[name], True
         self._journal.add(name, result := compute())
-        return result
+        return result, False
 
     def map(
         self, jobs: Sequence[Job], advance: Callable[[int], None] = lambda _: None
@@ -68,13 +71,25 @@ class Executor:
         if self._pool is None:
             self._pool = loky.ProcessPoolExecutor(self.workers)
         version = None if self._local else code_version()
-        numbers = {self._pool.submit(_run, version, *job): n for n, job in enumerate(jobs)}
+        waiting, running = enumerate(jobs), {}
         try:
-            yield from ((numbers[done], done.result()) for done in futures.as_completed(numbers))
+            while True:
+                for n, job in itertools.islice(waiting, _QUEUED * self.workers - len(running)):
+                    running[self._pool.submit(_run, version, *map(self._placed, job))] = n
+                if not running:
+                    return
+                done, _ = futures.wait(running, return_when=futures.FIRST_COMPLETED)
+                yield from ((running.pop(future), future.result()) for future in done)
         except (futures.BrokenExecutor, futures.CancelledError) as error:
             raise ToolError(
                 f"the workers were lost ({error!s:.200}); run the same command again to go on"
             ) from None
+
+    def _placed(self, argument: Any) -> Any:
+        """A cluster's workers are in another folder than this process."""
+        if self._local or not isinstance(argument, Spec):
+            return argument
+        return argument.parse(argument.given(), (argument.file or Path("spec")).absolute())
 
     def close(self) -> None:
         if self._local and self._pool:
@@ -84,7 +99,9 @@ class Executor:
 def _run(version: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
     if version and version != code_version():
         raise ToolError("a worker has another cognimat, NumPy, Gymnasium or cmaes; match them")
-    return json.loads(json.dumps(function(*arguments)))  # as the journal would give it back
+    return json.loads(
+        json.dumps(function(*arguments), default=str)
+    )  # as the journal would give it back
 
 
 @contextmanager

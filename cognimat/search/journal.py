@@ -36,8 +36,11 @@ def key_of(*parts: Any) -> str:
 
 def _inputs_of(spec: Spec) -> list[Any]:
     """When the files that a task may read last changed: its log, and the modules beside it."""
-    folder, log = spec.file.parent if spec.file else Path(), spec.keys().get("task.csv")
-    paths = [*sorted(folder.glob("*.py")), *([folder / log] if log else [])]
+    task = getattr(spec, "task", None)
+    if not (task and task.reads_files):
+        return []
+    folder = task.folder_for(spec.file)
+    paths = [folder / task.csv] if task.csv else sorted(folder.glob("*.py"))
     return [(p.name, p.stat().st_size, p.stat().st_mtime_ns) for p in paths if p.exists()]
 
 

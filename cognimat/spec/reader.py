@@ -41,6 +41,22 @@ def parse_settings(settings: Iterable[str]) -> dict[str, Any]:
     return keys
 
 
+def parse_grid(axes: Iterable[str]) -> dict[str, list[Any]]:
+    """Each is ``KEY=A,B,C``, or ``KEY=[A, B, C]``. A value may be a list itself."""
+    grid: dict[str, list[Any]] = {}
+    for text in axes or [""]:
+        key, _, listed = (part.strip() for part in text.partition("="))
+        values = _value(listed)
+        values = values if isinstance(values, list) else _value(f"[{listed}]")
+        if not (key and listed and isinstance(values, list) and values) or key in grid:
+            raise InputError(
+                f"expected each key once with its values, like critic.alpha=0.01,0.02, got {text!r}",
+                key="--over",
+            )
+        grid[key] = values
+    return grid
+
+
 def _value(text: str) -> Any:
     if text.lower() in ("true", "false"):  # "False" as text would count as true
         return text.lower() == "true"

@@ -87,6 +87,7 @@ class Task(Section):
         Annotated[str, Field(min_length=1), AfterValidator(lambda path: Path(path).as_posix())]
         | None
     ) = None
+    folder: str | None = None  #: Where the log or the module is, if not beside the spec.
     reward: str | None = Field(default=None, min_length=1)  #: A column of the log.
     target: Names | None = None  #: Columns of the log,
     ahead: int | None = Field(default=None, ge=0)  #: and how many rows on.
@@ -106,6 +107,13 @@ class Task(Section):
     def source(self) -> str | None:
         """Which key names something to learn from."""
         return next((key for key in SOURCES if getattr(self, key)), None)
+
+    @property
+    def reads_files(self) -> bool:
+        return bool(self.csv or self.pettingzoo or ":" in (self.gym or ""))
+
+    def folder_for(self, spec_file: Path | None) -> Path:
+        return (spec_file.parent if spec_file else Path()) / (self.folder or "")
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -49,8 +49,8 @@ def guarded(task: Task) -> Iterator[None]:
 @contextmanager
 def opened(task: Task, spec_file: Path | None) -> Iterator[Any]:
     """The task's environment. A module that it names is sought beside the spec first."""
-    names_module = task.pettingzoo or ":" in (task.gym or "")
-    beside = [str(spec_file.absolute().parent)] if spec_file and names_module else []
+    placed = task.reads_files and (spec_file or task.folder)
+    beside = [str(task.folder_for(spec_file).resolve())] if placed else []
     sys.path[:0] = beside
     try:
         with guarded(task):

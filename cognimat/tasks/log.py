@@ -48,7 +48,7 @@ def read_log(task: Task, spec_file: Path | None, channels: Sequence[str]) -> Log
             '`target = "column"`',
             key="task",
         )
-    file = (spec_file.parent if spec_file else Path()) / task.csv
+    file = task.folder_for(spec_file) / task.csv
     stamp = (
         (file.resolve(), file.stat().st_mtime_ns, file.stat().st_size) if file.exists() else None
     )

@@ -1,0 +1,146 @@
+"""`cognimat shrink`: the cheapest formats that still learn as float does."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cognimat import progress
+from cognimat.flows.build import resources_of
+from cognimat.flows.compare import verdict_lines
+from cognimat.flows.train import require_task
+from cognimat.kinds import find_kind
+from cognimat.precision import numbers
+from cognimat.precision.comparing import compared
+from cognimat.precision.diagnosis import diagnose
+from cognimat.precision.shrinking import Shrinker, widths_curve
+from cognimat.precision.trials import Arm, Bench
+from cognimat.precision.verdict import MARGIN
+from cognimat.report.page import write_report
+from cognimat.search.executor import executor_for
+from cognimat.spec.schema import Spec
+from cognimat.spec.writer import write_spec
+
+SEARCH_SEEDS = 24
+LONG_RUN = 10
+#: Each attempt to confirm has seeds of its own, this far from the last.
+_SEED_STRIDE = 1_000_000
+_HOLDS = ("equivalent", "better")
+
+
+def shrink(
+    spec: Spec,
+    out: Path,
+    *,
+    seeds: int | None = None,
+    margin: float | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    command: str = "",
+) -> dict[str, Any]:
+    require_task(spec)
+    margin, used = margin or MARGIN, range(spec.seed, spec.seed + (seeds or SEARCH_SEEDS))
+    with executor_for(spec, out, workers, scheduler) as executor:
+        bench = Bench(spec, executor)
+        with progress.bar("Measuring the ranges"):
+            rows = diagnose(executor, _lengthened(spec))["diagnosis"]
+        ranges = {row["key"]: min(row["range_needed"], row["limit"] / 2) for row in rows}
+        search = Shrinker(bench, spec, used, margin, ranges)
+        with progress.bar("Narrowing the formats", len(numbers.formats_of(spec))) as advance:
+            search.run(advance)
+
+        for attempt, best in enumerate(_retreats(search.steps), 1):
+            checks = _confirm(bench, best, spec.seed + attempt * _SEED_STRIDE, margin)
+            if confirmed := all(check["verdict"] in _HOLDS for check in checks.values()):
+                break
+        with progress.bar("Measuring the result"):
+            checks["fresh"] |= diagnose(executor, best)
+            checks["fresh"]["widths"] = widths_curve(bench, spec, used[:8])
+
+    result = _savings(spec, best) | {"candidates": search.candidates, "search_seeds": list(used)}
+    result |= {"verdict": list(checks.values())[-1]["verdict"], **checks}
+    if not confirmed:
+        return result | {
+            "spec": None,
+            "error": f"the spec itself is {result['verdict']} beside float, so no narrower one can "
+            "be confirmed; `cognimat compare` tells why",
+        }
+    with progress.bar(f"Synthesising both for {spec.hardware.board}"), ThreadPoolExecutor() as pool:
+        before, after = pool.map(resources_of, (spec, best))
+    result |= {
+        "resources_before": before,
+        "resources_after": after,
+        "spec": str(out / "shrunk.toml"),
+    }
+    heading = f"The formats are the cheapest that `cognimat shrink` confirmed, at a margin of {margin:.0%}."
+    sections = tuple(key for key in best.keys() if numbers.is_numeric(key))  # noqa: SIM118
+    write_spec(out / "shrunk.toml", best, sections, heading)
+    with progress.bar("Writing the report"):
+        stages = {"compare": checks["fresh"], "shrink": result}
+        return result | {"report": str(write_report(out / "shrink.html", best, stages, command))}
+
+
+def _lengthened(spec: Spec) -> Spec:
+    return spec.changed({"task.steps": LONG_RUN * find_kind(spec.kind).steps(spec)})
+
+
+def _retreats(steps: list[Spec]) -> Iterator[Spec]:
+    """The cheapest; then with a bit and with two bits back in each format; then the start."""
+    start, cheapest = numbers.formats_of(steps[0]), numbers.formats_of(steps[-1])
+    dearest = numbers.weight_keys(steps[0])
+    last = None
+    for weights, others in ((0, 0), (0, 1), (1, 2), (2, 4)):
+        changes = {}
+        for key, form in cheapest.items():
+            back = weights if key in dearest else others
+            changes[key] = replace(form, fraction=min(start[key].fraction, form.fraction + back))
+        spec = numbers.tried(steps[-1], changes)
+        if spec and changes not in (last, start):
+            yield spec
+        last = changes
+    yield steps[0]
+
+
+def _confirm(bench: Bench, spec: Spec, first_seed: int, margin: float) -> dict[str, Any]:
+    """On seeds that the search never saw, and then in a long run."""
+    checks = {}
+    for name, each in (("fresh", spec), ("long", _lengthened(spec))):
+        ideal = bench.spec.changed({"task.steps": find_kind(spec.kind).steps(each)})
+        arms = {"fixed": Arm(each, True), "float": Arm(ideal, False)}
+        checks[name] = compared(bench, arms, first_seed, None, margin)
+        checks[name] |= {"steps": find_kind(spec.kind).steps(each), "blame": []}
+        if checks[name]["verdict"] not in _HOLDS:
+            break
+    return checks
+
+
+def _savings(spec: Spec, best: Spec) -> dict[str, Any]:
+    before, after = spec.keys(), best.keys()
+    return {
+        "bits_before": numbers.weight_bits(spec),
+        "bits_after": numbers.weight_bits(best),
+        "memory_bits_before": numbers.memory_bits(spec),
+        "memory_bits_after": numbers.memory_bits(best),
+        "changes": {
+            k: [before.get(k), value] for k, value in after.items() if before.get(k) != value
+        },
+    }
+
+
+def lines(r: dict[str, Any]) -> Iterator[str]:
+    if not r["spec"]:
+        yield from verdict_lines(r.get("long", r["fresh"]))
+        return
+    yield (
+        f"weights go from {r['bits_before']} to {r['bits_after']} bits, and the state from "
+        f"{r['memory_bits_before']:,} to {r['memory_bits_after']:,}"
+    )
+    yield from (f"{key}: {was or 'default'} to {now}" for key, (was, now) in r["changes"].items())
+    yield ", ".join(
+        f"{name} {use['used']} to {r['resources_after'][name]['used']}"
+        for name, use in r["resources_before"].items()
+    )
+    for check in (r["fresh"], r["long"]):
+        yield f"{check['verdict']} on {len(check['seeds'])} fresh seeds of {check['steps']:,} steps"
+    yield from (r["spec"], r["report"])

@@ -1,0 +1,1 @@
+"""What fixed point costs: trials in both arithmetics, the verdict, its causes, and the cure."""

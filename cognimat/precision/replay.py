@@ -1,0 +1,102 @@
+"""Watching the arithmetic of one run: in a closed loop, and in an open one beside float."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from cognimat.golden import probe
+from cognimat.golden.cog import Backend
+from cognimat.kinds import find_kind
+from cognimat.search.evolution import Evolution, evolves
+from cognimat.spec.formats import Narrowing
+from cognimat.spec.schema import Spec
+
+WINDOWS, WINDOW_STEPS = 10, 2_000
+
+
+def watch(spec: Spec, fixed: bool) -> dict[str, Any]:
+    """Run the task with probes. Returns their `tallies` and, beside float, the `replay`."""
+    spec = Evolution(spec).run().best if evolves(spec) else spec
+    kind = find_kind(spec.kind)
+    with probe.probing() as tallies:
+        model = kind.model(spec, fixed=fixed)
+    replay = None if fixed else _Replay(model, kind.model(spec, fixed=True))
+    steps = kind.steps(spec)
+    with kind.session(spec, model) as session, np.errstate(all="ignore"):
+        for number in range(WINDOWS):
+            length = steps * (number + 1) // WINDOWS - steps * number // WINDOWS
+            if replay and length:
+                start = model.read()
+                replay.window(
+                    start, session.advance(min(length, WINDOW_STEPS), record=True).samples
+                )
+                length -= min(length, WINDOW_STEPS)
+            if length:
+                session.advance(length)
+    return {"tallies": _by_key(tallies), "replay": replay and replay.result()}
+
+
+def _by_key(tallies: dict[Narrowing, Any]) -> dict[str, dict[str, Any]]:
+    """Several narrowings may lead to one quantity. Their tallies join."""
+    joined: dict[str, dict[str, Any]] = {}
+    for how, tally in tallies.items():
+        if how.key and tally.any():
+            fresh = {"role": how.role, "rounding": how.rounding} | dict.fromkeys(probe.ENTRIES, 0.0)
+            row = joined.setdefault(how.key, fresh)
+            for name, value in zip(probe.ENTRIES, np.nan_to_num(tally).tolist(), strict=True):
+                row[name] = max(row[name], value) if name == "peak" else row[name] + value
+    return joined
+
+
+class _Replay:
+    """In each window, the fixed model starts from float's state and gets float's samples.
+
+    The windows are short, because in the end one differing action parts even these two.
+    """
+
+    def __init__(self, ideal: Backend, fixed: Backend) -> None:
+        self._ideal, self._fixed = ideal, fixed
+        self._sums: dict[str, Any] = defaultdict(lambda: np.zeros(3))
+        self._samples = self._differing = 0
+
+    def window(self, start: dict[str, Any], samples: Any) -> None:
+        layout, ideal, fixed = self._ideal.layout, self._ideal, self._fixed
+        end = ideal.read()
+        if not all(np.isfinite(array).all() for array in (*start.values(), *end.values())):
+            return
+        fixed.write({array.name: array.codes(start[array.name]) for array in layout.state})
+        ranges = np.array(
+            [(f.format.min_code, f.format.max_code) for f, _ in layout.sample.columns]
+        )
+        actual = fixed.run(np.rint(samples).clip(*ranges.T).astype(np.int64))
+        ideal.write(start)  # which brings it to the same end again
+        expected, reached = ideal.run(samples), fixed.read()
+
+        exact = [field.exact for field, _ in layout.result.columns]
+        self._samples += len(samples)
+        self._differing += int((actual != expected)[:, exact].any(axis=1).sum())
+        for field in layout.result:
+            span = layout.result.span(field.name)
+            self._add(f"result {field.name}", field, expected[:, span], actual[:, span])
+        for array in layout.state:
+            self._add(array.name, array, end[array.name], reached[array.name])
+
+    def _add(self, name: str, field: Any, expected: Any, actual: Any) -> None:
+        if not field.exact:
+            used = (expected != 0) | (actual != 0)
+            self._sums[name] += (
+                np.square(actual - expected).sum(),
+                np.square(expected).sum(),
+                used.sum(),
+            )
+
+    def result(self) -> dict[str, Any]:
+        """Root-mean-square errors, in steps of the format and as a share of float's own size."""
+        errors = [
+            {"name": name, "steps": np.sqrt(error / count), "relative": np.sqrt(error / size)}
+            for name, (error, size, count) in self._sums.items()
+            if size
+        ]
+        share = self._differing / max(1, self._samples)
+        return {"samples": self._samples, "differing_actions": share, "errors": errors}

@@ -1,0 +1,113 @@
+"""The search for the cheapest formats and rounding modes that still learn as float does."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from cognimat.precision.numbers import formats_of, memory_bits, rounding_key, tried, weight_keys
+from cognimat.precision.trials import Arm, Bench, on_score_scale
+from cognimat.precision.verdict import Comparison
+from cognimat.spec.formats import Format
+from cognimat.spec.schema import Spec
+
+#: A bit of a datapath's width is taken to cost as much as this many bits of memory.
+WIDTH_COST = 64
+#: The same for the generator that stochastic rounding needs.
+GENERATOR_COST = 64 * WIDTH_COST
+#: The search allows only this share of the margin, since it keeps whatever gets lucky.
+CAUTION = 0.6
+_SCREENING_SEEDS = 6
+
+
+def cost(spec: Spec) -> int:
+    widths = sum(form.width for form in formats_of(spec).values())
+    stochastic = "stochastic" in spec.keys().values()
+    return memory_bits(spec) + WIDTH_COST * widths + GENERATOR_COST * stochastic
+
+
+def widths_curve(bench: Bench, spec: Spec, seeds: range) -> list[dict[str, Any]]:
+    """The scores with the weights narrower and wider by a few fraction bits."""
+    formats, arms = formats_of(spec), {}
+    keys = weight_keys(spec)
+    for change in (-10, -8, -6, -4, -2, 0, 2):
+        moved = {
+            key: replace(formats[key], fraction=formats[key].fraction + change) for key in keys
+        }
+        if keys and (each := tried(spec, moved)):
+            arms[max(form.width for form in moved.values())] = Arm(each, True, quick=True)
+    trials = bench.run(arms, seeds)
+    return [{"bits": bits, "scores": each.scores.tolist()} for bits, each in trials.items()]
+
+
+class Shrinker:
+    """Greedy: one format after another, the dearest first, each as narrow as it will go.
+
+    `steps` has every spec that was accepted on the way, from the start to the cheapest.
+    """
+
+    def __init__(
+        self, bench: Bench, spec: Spec, seeds: range, margin: float, ranges: dict[str, float]
+    ) -> None:
+        """`ranges` has the largest size that float gives each quantity, where that is known."""
+        self._bench, self._seeds, self._margin, self._ranges = bench, seeds, margin, ranges
+        self._ideal, self.steps, self.candidates = Arm(spec, False, quick=True), [spec], 0
+
+    @property
+    def spec(self) -> Spec:
+        return self.steps[-1]
+
+    def run(self, advance: Callable[[int], None]) -> None:
+        savings = {key: self._saving(key) for key in formats_of(self.spec)}
+        for key in sorted(savings, key=lambda key: -savings[key]):
+            start = self.spec
+            options = [start, *self._options(start, key)]
+            if (best := min(options, key=cost)) is not start:
+                self.steps.append(best)
+            advance(1)
+
+    def _saving(self, key: str) -> int:
+        form = formats_of(self.spec)[key]
+        wider = tried(self.spec, {key: replace(form, fraction=form.fraction + 1)})
+        return cost(wider) - cost(self.spec) if wider else 0
+
+    def _options(self, spec: Spec, key: str) -> Iterator[Spec]:
+        form = formats_of(spec)[key]
+        if reach := self._ranges.get(key):
+            spec = self._least(spec, key, "integer", math.frexp(reach)[1] + form.signed)
+        yield (spec := self._least(spec, key, "fraction", 0))
+        # A better mode may allow fewer bits. Floor takes no adder, but seldom pays.
+        for mode in ("nearest-even", "stochastic") if key in weight_keys(spec) else ():
+            known = spec.keys()
+            now = known.get(rounding_key(key), known.get(f"{key.rpartition('.')[0]}.rounding"))
+            if mode != now and (other := tried(spec, {rounding_key(key): mode})):
+                narrower = self._least(other, key, "fraction", 0)
+                if narrower is not other:
+                    yield (spec := narrower)
+
+    def _least(self, spec: Spec, key: str, part: str, lowest: int) -> Spec:
+        """Bisect for the fewest bits of one part of a format. `spec` itself is taken to pass."""
+        form: Format = formats_of(spec)[key]
+        failing, passing = lowest - 1, getattr(form, part)
+        while passing - failing > 1:
+            middle = (passing + failing) // 2
+            candidate = tried(spec, {key: replace(form, **{part: middle})})
+            if candidate and self._passes(candidate):
+                spec, passing = candidate, middle
+            else:
+                failing = middle
+        return spec
+
+    def _passes(self, candidate: Spec) -> bool:
+        self.candidates += 1
+        return (
+            self._compared(candidate, self._seeds[:_SCREENING_SEEDS]).loss < 3
+            and (whole := self._compared(candidate, self._seeds)).loss < 1
+            and whole.verdict in ("equivalent", "better")
+        )
+
+    def _compared(self, candidate: Spec, seeds: range) -> Comparison:
+        arms = {"fixed": Arm(candidate, True, quick=True), "float": self._ideal}
+        these, those = self._bench.run(arms, seeds).values()
+        share = CAUTION * self._margin
+        return Comparison(these, those, self._bench.baseline, on_score_scale(candidate), share)

@@ -1,0 +1,40 @@
+"""A spec as TOML again, for those that a search finds."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from cognimat.files import replace_keeping
+from cognimat.spec.schema import Spec, assign
+
+_WIDEST_LINE = 88
+
+
+def toml_of(spec: Spec, keys: Iterable[str] | None = None) -> str:
+    """The dotted `keys` that the spec has, or else all of them."""
+    given = spec.keys()
+    wanted = given.keys() if keys is None else {"kind", *keys}
+    return tomlkit.dumps(assign({}, {k: _laid_out(v) for k, v in given.items() if k in wanted}))
+
+
+def _laid_out(value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    rows = tomlkit.array()
+    rows.extend(value)
+    return rows.multiline(len(rows.as_string()) > _WIDEST_LINE and isinstance(value[0], list))
+
+
+def write_spec(path: Path, spec: Spec, sections: tuple[str, ...], heading: str) -> None:
+    """What the user wrote, and all of `sections`. Its task's files are found from the new place."""
+    task = getattr(spec, "task", None)
+    if task and task.reads_files:
+        folder = os.path.relpath(task.folder_for(spec.file).resolve(), path.parent.resolve())
+        spec = spec.changed({"task.folder": folder})
+    given = spec.keys()
+    keys = spec.written | {key for key in given if key.startswith(sections)}
+    comment = "".join(f"# {line}\n" for line in heading.splitlines())
+    replace_keeping(path, (comment + toml_of(spec, keys)).encode())
