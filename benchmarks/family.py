@@ -4,13 +4,13 @@ import sys
 from pathlib import Path
 from statistics import mean, median
 
-import joblib
+import loky
 import numpy as np
+from scipy.stats import ttest_rel
 
 import cognimat
 from cognimat.backends import open_backend
-from cognimat.flows.compare import paired_interval
-from cognimat.kinds import find_kind
+from cognimat.kinds import find_kind, parse
 from cognimat.spec.reader import read_toml
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -21,11 +21,13 @@ SEEDS = range(1, 21)
 def example(name, changes=None, without=()):
     file = EXAMPLES / f"{name}.toml"
     data = {section: keys for section, keys in read_toml(file).items() if section not in without}
-    return cognimat.resolve(KIND.schema.parse(data, file).changed(changes or {}))
+    return cognimat.resolve(parse(data, file).changed(changes or {}))
 
 
 def over_seeds(measure, spec, seeds=SEEDS):
-    return joblib.Parallel(-1)(joblib.delayed(measure)(spec.changed({"seed": s})) for s in seeds)
+    return list(
+        loky.get_reusable_executor().map(measure, (spec.changed({"seed": s}) for s in seeds))
+    )
 
 
 def trained(spec):
@@ -83,7 +85,7 @@ def access_control():
 
 
 def against(scores, name, others):
-    low, high = paired_interval(scores, others)
+    low, high = ttest_rel(scores, others).confidence_interval()
     print(f"  {name}: mean {mean(others):.3f}; the lead is {low:+.3f} to {high:+.3f}")
 
 

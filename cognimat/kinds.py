@@ -85,6 +85,10 @@ class Kind(ABC, Generic[S]):
     def score(self, spec: S, state: State, *, fixed: bool, quick: bool = False) -> float:
         """How well `state` does the task. More is better. If `quick`, a twin may stand in."""
 
+    def has_twin(self, spec: S) -> bool:
+        """Whether a `quick` score comes from anything but the task itself."""
+        return False
+
     @abstractmethod
     def baseline(self, spec: S) -> float:
         """The score of doing the task with no learning at all."""

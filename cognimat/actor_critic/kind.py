@@ -141,6 +141,11 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         model.write(state)
         return tasks.score(spec, model, quick=quick)
 
+    def has_twin(self, spec: ActorCriticSpec) -> bool:
+        from cognimat.tasks.episodes import Episodes
+
+        return Episodes(spec.task, spec.file, spec.needs).has_twin(spec.score)
+
     def baseline(self, spec: ActorCriticSpec) -> float:
         from cognimat.actor_critic import tasks
 

@@ -82,6 +82,11 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
         model.write(state)
         return tasks.score(spec, model, quick=quick)
 
+    def has_twin(self, spec: DynamicNetSpec) -> bool:
+        from cognimat.tasks.episodes import Episodes
+
+        return Episodes(spec.task, spec.file).has_twin(spec.score)
+
     def baseline(self, spec: DynamicNetSpec) -> float:
         from cognimat.dynamic_net import tasks
 

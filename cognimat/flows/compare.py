@@ -38,7 +38,7 @@ def compare(
 def compare_on(bench: Bench, seeds: int | None, margin: float | None) -> dict[str, Any]:
     """Each seed runs every arm, with the same draws and the same starts of episodes."""
     spec = bench.spec
-    arms = {"fixed": Arm(spec, True), "float": Arm(spec, False)}
+    arms = {"fixed": Arm(spec, True, quick=True), "float": Arm(spec, False, quick=True)}
     if textbook := find_kind(spec.kind).textbook(spec):
         arms["textbook"] = Arm(textbook, False, quick=True)
     result = compared(bench, arms, spec.seed, seeds, margin or MARGIN)
@@ -62,12 +62,12 @@ def cause(row: dict[str, Any]) -> str:
 def verdict_lines(r: dict[str, Any]) -> Iterator[str]:
     yield f"{r['verdict']}: fixed {r['fixed_score']:.6g}, float {r['float_score']:.6g} (medians)"
     for name, prefix in (("score", ""), ("area", "area_")):
-        low, high = r[f"{prefix}interval"]
-        yield f"{name}: fixed − float is {low:+.3g} to {high:+.3g}; the margin is ±{r[f'{prefix}margin']:.3g}"
+        (low, high), margin = r[f"{prefix}interval"], r[f"{prefix}margin"]
+        yield f"{name}: fixed − float is {low:+.3g} to {high:+.3g}; the margin is ±{margin:.3g}"
     worst, failed = r["worst_seed"]["fixed"], r["failed_share"]
     yield (
         f"of {len(r['seeds'])} paired seeds, {failed['fixed']:.0%} failed in fixed and "
-        f"{failed['float']:.0%} in float; the worst is seed {worst['seed']}, at {worst['score']:.6g}"
+        f"{failed['float']:.0%} in float; the worst is seed {worst['seed']} ({worst['score']:.6g})"
     )
 
 

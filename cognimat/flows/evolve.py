@@ -17,7 +17,7 @@ from cognimat.spec.schema import Spec
 from cognimat.spec.state import state_sha256
 from cognimat.spec.writer import write_spec
 
-_HEADING = """Evolved from seed {seed}, to a fitness of {fitness:.6g} in {evaluations:,} evaluations.
+_HEADING = """From seed {seed}: a fitness of {fitness:.6g} after {evaluations:,} evaluations.
 To search on from here, raise evolve.evaluations."""
 
 

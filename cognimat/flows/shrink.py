@@ -73,7 +73,7 @@ def shrink(
         "resources_after": after,
         "spec": str(out / "shrunk.toml"),
     }
-    heading = f"The formats are the cheapest that `cognimat shrink` confirmed, at a margin of {margin:.0%}."
+    heading = f"The cheapest formats that `cognimat shrink` confirmed, at a margin of {margin:.0%}."
     sections = tuple(key for key in best.keys() if numbers.is_numeric(key))  # noqa: SIM118
     write_spec(out / "shrunk.toml", best, sections, heading)
     with progress.bar("Writing the report"):
@@ -107,7 +107,7 @@ def _confirm(bench: Bench, spec: Spec, first_seed: int, margin: float) -> dict[s
     checks = {}
     for name, each in (("fresh", spec), ("long", _lengthened(spec))):
         ideal = bench.spec.changed({"task.steps": find_kind(spec.kind).steps(each)})
-        arms = {"fixed": Arm(each, True), "float": Arm(ideal, False)}
+        arms = {"fixed": Arm(each, True, quick=True), "float": Arm(ideal, False, quick=True)}
         checks[name] = compared(bench, arms, first_seed, None, margin)
         checks[name] |= {"steps": find_kind(spec.kind).steps(each), "blame": []}
         if checks[name]["verdict"] not in _HOLDS:

@@ -28,6 +28,8 @@ def compared(
         hopeless = count > looks[0] and not found.learns(trials["float"])
         if found.verdict != "inconclusive" or hopeless:
             break
+    for name, arm in arms.items():
+        bench.anchor(arm, trials[name])
     return _result(spec, found, trials)
 
 

@@ -1,7 +1,7 @@
 """One seed of one spec in one arithmetic, from the start of learning to its score."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -49,16 +49,10 @@ class Trials:
 class Bench:
     """Runs trials of one task. Each is run once, however often it is asked for."""
 
+    baseline: Baseline  #: Known after the first `run`.
+
     def __init__(self, spec: Spec, executor: Executor) -> None:
         self.spec, self.executor = spec, executor
-        self._baseline: Baseline | None = None
-
-    @property
-    def baseline(self) -> Baseline:
-        if self._baseline is None:
-            self.run({}, ())
-        assert self._baseline
-        return self._baseline
 
     def run(
         self,
@@ -68,12 +62,13 @@ class Bench:
     ) -> dict[Any, Trials]:
         """A run that diverges counts as the baseline."""
         seeds = list(seeds)
-        jobs = [(trial, a.spec, a.fixed, a.quick, seed) for a in arms.values() for seed in seeds]
+        # Seed by seed, so that the workers start on different arms and compile each model once.
+        jobs = [(trial, a.spec, a.fixed, a.quick, seed) for seed in seeds for a in arms.values()]
         floor, *outcomes = self.executor.map([(_baseline, self.spec), *jobs], advance)
-        self._baseline = baseline = Baseline(*floor)
+        self.baseline = baseline = Baseline(*floor)
         found = {}
         for number, name in enumerate(arms):
-            scores, ats, curves = zip(*outcomes[number * len(seeds) :][: len(seeds)], strict=True)
+            scores, ats, curves = zip(*outcomes[number :: len(arms)], strict=True)
             found[name] = Trials(
                 seeds,
                 np.nan_to_num(np.array(scores, float), nan=baseline.score),
@@ -81,6 +76,14 @@ class Bench:
                 np.array(ats[0]),
             )
         return found
+
+    def anchor(self, arm: Arm, trials: Trials) -> None:
+        """Score the worst and the median seeds again, in the task itself and not in its twin."""
+        if arm.quick and find_kind(arm.spec.kind).has_twin(arm.spec):
+            order = trials.scores.argsort(kind="stable")
+            places = sorted({order[0], order[len(order) // 2], order[(len(order) - 1) // 2]})
+            real = self.run({"": replace(arm, quick=False)}, (trials.seeds[n] for n in places))
+            trials.scores[places] = real[""].scores
 
 
 def curve_of(spec: Spec) -> str:

@@ -50,7 +50,7 @@ def parse_grid(axes: Iterable[str]) -> dict[str, list[Any]]:
         values = values if isinstance(values, list) else _value(f"[{listed}]")
         if not (key and listed and isinstance(values, list) and values) or key in grid:
             raise InputError(
-                f"expected each key once with its values, like critic.alpha=0.01,0.02, got {text!r}",
+                f"give each key once, with its values, like critic.alpha=0.01,0.02, got {text!r}",
                 key="--over",
             )
         grid[key] = values

@@ -61,6 +61,9 @@ class Episodes:
             with self._world(task, cog) as world, environment.guarded(task):
                 yield lambda: scored(*world.play(seeds, rule.step_cap, at_random=at_random))
 
+    def has_twin(self, rule: Score) -> bool:
+        return bool(self._task.gym and self._twin(rule.task(self._task)))
+
     def _twin(self, task: Task) -> Twin | None:
         if self._channels:
             return None
