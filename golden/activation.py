@@ -28,7 +28,7 @@ def _activate_float(f: Activations, function: int, potential: float) -> float:
     elif function == _LOGISTIC:
         y = 0.5 + 0.5 * math.tanh(p / 2)
     else:
-        y = min(max(p, -1.0), 1.0) if function == _RAMP else float(p > 0)
+        y = min(max(p, -1.0), 1.0) if function == _RAMP else 1.0 * (p > 0)
     return y * (1 << f.signal_bits)
 
 

@@ -9,6 +9,7 @@ from cognimat.kinds import find_kind
 ROOT = Path(__file__).parent.parent
 CARTPOLE = ROOT / "examples" / "cartpole.toml"
 MOUNTAINCAR = ROOT / "examples" / "mountaincar.toml"
+DOUBLE_POLE, BOILER = (ROOT / "examples" / f"{name}.toml" for name in ("double-pole", "boiler"))
 KIND = find_kind("actor-critic")
 
 TINY = """
@@ -37,6 +38,14 @@ def declared(keys=None, inputs=None, actions=None):
     """A spec with spaces and no task."""
     inputs = inputs or {"low": [-1.0, 0.0], "high": [1.0, 5.0]}
     return resolved({"inputs": inputs, "actions": actions or {"discrete": 2}}, keys)
+
+
+def net_spec(keys=None, inputs=2, actions=None):
+    """A dynamic net with spaces and no task. `keys` without a dot are those of [net]."""
+    task = {"inputs": {"low": -1.0, "high": 1.0, "shape": [inputs]}}
+    task |= {"actions": actions} if actions else {}
+    keys = {key if "." in key else f"net.{key}": value for key, value in (keys or {}).items()}
+    return cognimat.resolve(cognimat.load({"kind": "dynamic-net", "task": task}, keys))
 
 
 def learnt(spec, steps, *, fixed=True):

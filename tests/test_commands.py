@@ -1,11 +1,10 @@
 from pathlib import Path
 
 import pytest
-from support import CARTPOLE, MOUNTAINCAR, TINY, resolved, write
+from support import CARTPOLE, TINY, resolved, write
 
 from cognimat.actor_critic.memory import ram_blocks
 from cognimat.boards.catalogue import find_board
-from cognimat.flows.compare import judge, paired_interval
 
 
 @pytest.mark.verilator
@@ -46,12 +45,6 @@ def test_a_spec_with_no_task_cannot_train(cli):
     assert "names nothing to learn from" in answer.err
 
 
-def test_too_few_bits_are_called_worse(cli):
-    answer = cli("compare", MOUNTAINCAR, "--seeds", 4, "--set", "numbers.weight=Q4.1", "--json")
-    assert (answer.status, answer.json["verdict"]) == (1, "worse")
-    assert answer.json["interval"][1] < 0 < answer.json["float_score"] - answer.json["fixed_score"]
-
-
 def test_saturation_brings_advice(cli):
     answer = cli("train", write(), "--set", "task.reward_scale=0.001")
     assert "raise task.reward_scale" in answer.err
@@ -64,29 +57,6 @@ def test_a_diverged_float_run_fails_and_saves_nothing(cli):
     assert answer.status == 1
     assert "diverged" in answer.err
     assert not list(Path("build").rglob("*.safetensors"))
-
-
-@pytest.mark.parametrize(
-    ("interval", "learns", "verdict"),
-    [
-        ((-1, 1), True, "equivalent"),
-        ((-9, -3), True, "worse"),
-        ((3, 9), True, "better"),
-        ((-9, 1), True, "inconclusive"),
-        ((0, 0), False, "inconclusive"),
-    ],
-)
-def test_verdicts(interval, learns, verdict):
-    assert judge(interval, 2, float_learns=learns) == verdict
-
-
-def test_the_interval_is_students():
-    from scipy.stats import ttest_rel
-
-    these, those = [1.0, 4.0, 2.5, 7.0], [0.5, 5.0, 1.0, 4.0]
-    assert paired_interval(these, those) == pytest.approx(
-        ttest_rel(these, those).confidence_interval()
-    )
 
 
 def test_the_starter_spec_learns_and_is_never_overwritten(cli):

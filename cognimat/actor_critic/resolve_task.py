@@ -102,7 +102,7 @@ def _measure_environment(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen]:
         spec = spec.changed(environment.spaces_of(env, task))
         check_actions(spec.task.actions)
         met = environment.probe(env, spec.needs, masks=task.mask is not False)
-        scoring = environment.score_defaults(env, task, met)
+    scoring = environment.score_defaults(task, spec.score, spec.file, met)
 
     if task.mask and not met.masked:
         raise InputError(

@@ -1,5 +1,6 @@
 """What evolution may change of a net: its numbers as genes, and its structure by mutation."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -46,7 +47,8 @@ class _NetGenome(Genome):
         self._start, self._step = joined(lambda a: a.initial), joined(lambda a: a.format.step)
         self._range = joined(lambda a: a.format.min_code), joined(lambda a: a.format.max_code)
         self._is_rate = joined(lambda a: a.name == "neuron.k5") & (self._start != 0)
-        self._ends = np.cumsum([array.size for array in self._arrays])[:-1]
+        ends = np.cumsum([0, *(array.size for array in self._arrays)]).tolist()
+        self._spans = [slice(*pair) for pair in itertools.pairwise(ends)]
         super().__init__(spec, len(self._start))
 
     def _codes(self, genes: Numbers) -> list[Numbers]:
@@ -55,7 +57,8 @@ class _NetGenome(Genome):
         # A rate stays at a code or more, so that state memory is never evolved away.
         scaled = np.copysign(np.maximum(np.abs(scaled), 1), scaled)
         codes = np.where(self._is_rate, scaled, self._start + genes / self._step).clip(*self._range)
-        return np.split(np.rint(codes) if self._model.fixed else codes, self._ends, axis=-1)
+        codes = np.rint(codes).astype(np.int64) if self._model.fixed else codes
+        return [codes[..., span] for span in self._spans]
 
     def evaluate(self, genes: Numbers) -> tuple[list[float], int]:
         names, outcomes = [array.name for array in self._arrays], []

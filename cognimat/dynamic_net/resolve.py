@@ -60,7 +60,7 @@ def _measure_environment(spec: DynamicNetSpec) -> tuple[DynamicNetSpec, Any]:
         spec = spec.changed(environment.spaces_of(env, task))
         check_actions(spec.task.actions)
         met = environment.probe(env, (), masks=False)
-        spec = spec.defaulting(environment.score_defaults(env, task, met))
+    spec = spec.defaulting(environment.score_defaults(task, spec.score, spec.file, met))
     if task.plant == "double-pole" and not spec.score.per_step:  # nothing beats lasting to the end
         spec = spec.defaulting({"evolve.target": float(spec.score.step_cap)})
     return spec, met.observations

@@ -53,7 +53,8 @@ def sweep(
         with progress.bar(f"Sweeping {size:,} points", len(jobs)) as advance:
             outcomes = executor.map(jobs, advance)
 
-        rows, table = [], [[*grid, "run's seed", "score", "area"]]
+        rows = []
+        table: list[list[Any]] = [[*grid, "run's seed", "score", "area"]]
         for number, (point, each) in enumerate(zip(points, specs, strict=True)):
             scores, areas = zip(*outcomes[number * seeds :][:seeds], strict=True)
             rows.append({"keys": point, **_summary(scores, areas), "scores": scores})

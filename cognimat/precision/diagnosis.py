@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from cognimat.precision.numbers import formats_of, rounding_key, tried
+from cognimat.precision.numbers import formats_of, resized, rounding_key, tried
 from cognimat.precision.replay import watch
 from cognimat.search.executor import Executor
 from cognimat.spec.formats import Format
@@ -96,7 +96,7 @@ def _joined(spec: Spec, key: str, cure: dict[str, str], change: dict[str, Any]) 
         form = Format.parse(cure.get(key, str(formats_of(spec)[key])))
         ((part, bits),) = change.items()
         options = [
-            cure | {key: str(Format(**vars(form) | {part: some}))}
+            cure | {key: str(resized(form, part, some))}
             for some in range(bits, getattr(form, part), -1)
         ]
     return next((option for option in options if tried(spec, option)), cure)

@@ -1,6 +1,7 @@
 """The formats and rounding modes of any kind's spec, by their dotted keys."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from cognimat.errors import InputError
@@ -17,6 +18,11 @@ def formats_of(section: Section, prefix: str = "") -> dict[str, Format]:
         elif isinstance(value, Section):
             formats |= formats_of(value, f"{prefix}{name}.")
     return formats
+
+
+def resized(form: Format, part: str, bits: int) -> Format:
+    """With so many "integer" or "fraction" bits."""
+    return replace(form, integer=bits) if part == "integer" else replace(form, fraction=bits)
 
 
 def rounding_key(key: str) -> str:

@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from cognimat.precision.numbers import formats_of, memory_bits, rounding_key, tried, weight_keys
+from cognimat.precision.numbers import (
+    formats_of,
+    memory_bits,
+    resized,
+    rounding_key,
+    tried,
+    weight_keys,
+)
 from cognimat.precision.trials import Arm, Bench, on_score_scale
 from cognimat.precision.verdict import Comparison
 from cognimat.spec.formats import Format
@@ -91,7 +98,7 @@ class Shrinker:
         failing, passing = lowest - 1, getattr(form, part)
         while passing - failing > 1:
             middle = (passing + failing) // 2
-            candidate = tried(spec, {key: replace(form, **{part: middle})})
+            candidate = tried(spec, {key: resized(form, part, middle)})
             if candidate and self._passes(candidate):
                 spec, passing = candidate, middle
             else:

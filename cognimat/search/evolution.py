@@ -119,7 +119,8 @@ class Evolution:
             self._try(genome, name, np.zeros((1, size)))
         highest, gained = -np.inf, 0
         for generation in itertools.count():
-            if self._done(1) or generation - gained > s.patience or search.should_stop():
+            stalled = generation - gained > s.patience
+            if self._done(1) or stalled or (generation % 8 == 0 and search.should_stop()):
                 return
             genes = np.array([search.ask() for _ in range(search.population_size)])
             if self._done(len(genes)):
@@ -135,7 +136,7 @@ class Evolution:
         job = partial(self._shared, genome, genes)
         (scores, steps), recalled = self.executor.remembered((name, genes), job)
         self.recalled_steps += steps * recalled
-        fitness = np.nan_to_num(scores, nan=-np.inf, neginf=-np.inf)
+        fitness: Numbers = np.fmax(scores, -np.inf)  # NaN is the worst
         self.evaluations += len(genes) * self._settings.episodes
         self.steps += steps
         if fitness.max() > self.fitness:

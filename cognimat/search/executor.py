@@ -71,7 +71,8 @@ class Executor:
         if self._pool is None:
             self._pool = loky.ProcessPoolExecutor(self.workers)
         version = None if self._local else code_version()
-        waiting, running = enumerate(jobs), {}
+        waiting = enumerate(jobs)
+        running: dict[futures.Future[Any], int] = {}
         try:
             while True:
                 for n, job in itertools.islice(waiting, _QUEUED * self.workers - len(running)):

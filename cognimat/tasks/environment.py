@@ -16,7 +16,7 @@ from gymnasium import spaces
 
 from cognimat.errors import CognimatError, InputError
 from cognimat.spec.schema import MAX_INPUTS
-from cognimat.spec.task import Space, Task
+from cognimat.spec.task import Score, Space, Task
 from cognimat.tasks.plants import PlantEnv, find_plant
 from cognimat.tasks.samples import OWN_REWARD, action_mask, channel_reward
 
@@ -129,6 +129,10 @@ def describe(space: gymnasium.Space[Any], *, actions: bool) -> dict[str, Any]:
     )
 
 
+def _time_limit(env: Any) -> int | None:
+    return getattr(getattr(env, "spec", None), "max_episode_steps", None)
+
+
 def spaces_of(env: Env, task: Task) -> dict[str, Any]:
     """The keys `task.inputs` and `task.actions`, where the spec leaves them out."""
     keys = {}
@@ -141,8 +145,15 @@ def spaces_of(env: Env, task: Task) -> dict[str, Any]:
     return keys
 
 
-def score_defaults(env: Env, task: Task, met: "Probe") -> dict[str, Any]:
-    limit = env.spec and env.spec.max_episode_steps
+def score_defaults(task: Task, rule: Score, spec_file: Path | None, met: "Probe") -> dict[str, Any]:
+    limit = met.time_limit
+    if rule.options:  # they are checked now, and not after hours of learning
+        try:
+            with opened(rule.task(task), spec_file) as env:
+                limit = _time_limit(env)
+        except InputError as error:
+            error.key = (error.key or "").replace("task.options", "score.options")
+            raise
     return {
         "score.step_cap": limit or (10_000 if met.ends else 1000),
         "score.per_step": not (met.ends or limit),
@@ -166,6 +177,7 @@ class Probe:
     longest_episode: int
     ends: bool
     masked: bool
+    time_limit: int | None
 
 
 def probe(env: Env, channels: Sequence[str], *, masks: bool) -> Probe:
@@ -194,4 +206,6 @@ def probe(env: Env, channels: Sequence[str], *, masks: bool) -> Probe:
     for name, values in (("a reward", rewards), ("an observation", observations)):
         if not np.isfinite(values).all():
             raise InputError(f"gave {name} that is not finite; mend the environment", key="task")
-    return Probe(np.array(observations), np.array(rewards), longest, ends > 0, masks)
+    return Probe(
+        np.array(observations), np.array(rewards), longest, ends > 0, masks, _time_limit(env)
+    )

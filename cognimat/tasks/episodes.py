@@ -55,8 +55,8 @@ class Episodes:
 
         if not at_random and (quick or task.plant) and (twin := self._twin(task)):
             twin = twin._replace(time_limit=min(twin.time_limit, rule.step_cap))
-            session = TwinSession(cog, twin, 0, task.observe)
-            yield lambda: scored(*session.play(_starts(seeds)))
+            play = TwinSession(cog, twin, 0, task.observe).player(_starts(seeds))
+            yield lambda: scored(*play())
         else:
             with self._world(task, cog) as world, environment.guarded(task):
                 yield lambda: scored(*world.play(seeds, rule.step_cap, at_random=at_random))

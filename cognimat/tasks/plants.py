@@ -3,10 +3,9 @@
 `docs/plants.md` has their equations and sources.
 """
 
-import ctypes
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import cos, inf, log, pi, sqrt
+from math import copysign, cos, inf, log, pi, sqrt
 from typing import Any
 
 import gymnasium
@@ -24,17 +23,11 @@ _FAILING_ANGLE = pi / 5
 @inline
 def _pole(angle: float, spin: float, mass: float, half: float) -> tuple[float, float, float, float]:
     """Its push on the cart, its effective mass, its cosine, and what turns it but for the cart."""
-    # Up to 45°, these series are good to 1e-10.
+    # Up to 36°, these series are good to 3e-9. They are grouped so that few terms wait for others.
     a2 = angle * angle
-    s = angle * (
-        1
-        - a2
-        / 6
-        * (1 - a2 * (1 / 20) * (1 - a2 * (1 / 42) * (1 - a2 * (1 / 72) * (1 - a2 * (1 / 110)))))
-    )
-    c = 1 - a2 / 2 * (
-        1 - a2 * (1 / 12) * (1 - a2 * (1 / 30) * (1 - a2 * (1 / 56) * (1 - a2 * (1 / 90))))
-    )
+    a4 = a2 * a2
+    s = angle * (1 - a2 * (1 / 6) + a4 * (1 / 120 - a2 * (1 / 5040) + a4 * (1 / 362880)))
+    c = 1 - a2 * (1 / 2) + a4 * (1 / 24 - a2 * (1 / 720) + a4 * (1 / 40320))
     turn = 2e-6 / (mass * half) * spin - 9.8 * s
     return mass * (half * spin * spin * s + 0.75 * c * turn), mass * (1 - 0.75 * c * c), c, turn
 
@@ -43,7 +36,7 @@ def _pole(angle: float, spin: float, mass: float, half: float) -> tuple[float, f
 def _double_pole_slopes(x: Any, force: float) -> Any:
     push1, mass1, cos1, turn1 = _pole(x[2], x[3], 0.1, 0.5)
     push2, mass2, cos2, turn2 = _pole(x[4], x[5], 0.01, 0.05)
-    cart = (force - 5e-4 * np.sign(x[1]) + push1 + push2) / (1 + mass1 + mass2)
+    cart = (force - copysign(5e-4, x[1]) * (x[1] != 0) + push1 + push2) * (1 / (1 + mass1 + mass2))
     return x[1], cart, x[3], -1.5 * (cart * cos1 + turn1), x[5], -15 * (cart * cos2 + turn2)
 
 
@@ -63,7 +56,7 @@ def double_pole_reset(state: Numbers, uniform: Numbers, out: Numbers) -> int:
 
 
 def double_pole_step(state: Numbers, action: Numbers, out: Numbers) -> int:
-    force = max(min(abs(action[0]), 10.0), 10 / 256) * (-1 if action[0] < 0 else 1)
+    force = copysign(max(min(abs(action[0]), 10.0), 10 / 256), action[0] + 0.0)
     x = state[0], state[1], state[2], state[3], state[4], state[5]
     for _ in range(2):  # RK4, 0.01 s
         start, slopes = x, x
@@ -151,11 +144,11 @@ def find_plant(name: str) -> Plant:
     return PLANTS[name]
 
 
-def plant_twin(name: str, options: Mapping[str, Any], section: str = "task") -> Twin:
+def plant_twin(name: str, options: Mapping[str, Any]) -> Twin:
     plant = find_plant(name)
     known = {**plant.options, "max_episode_steps": (plant.twin.time_limit, 1, 10**9)}
     for option, value in options.items():
-        key = f"{section}.options.{option}"
+        key = f"task.options.{option}"
         if option not in known:
             raise InputError(f"this plant has no such option; {suggest(option, known)}", key=key)
         _, low, high = known[option]
@@ -190,5 +183,5 @@ class PlantEnv(gymnasium.Env[Any, Any]):
         return self._out[:-1].copy(), self._out[-1], failed, self._age == self._twin.time_limit, {}
 
     def _call(self, function: Any, given: Numbers) -> bool:
-        arrays = map(ctypes.c_double.from_buffer, (self.state, given, self._out))
+        arrays = (np.ctypeslib.as_ctypes(array) for array in (self.state, given, self._out))
         return bool(c_function(function).ctypes(*arrays))

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -153,14 +154,18 @@ class TwinSession(Session):
             raise self.cog.fail(status)
         return int(count)
 
-    def play(self, starts: Numbers) -> tuple[float, int]:
-        """One episode from each row of draws. Returns the sum of the rewards, and the steps."""
-        self._tally[:] = 0
+    def player(self, starts: Numbers) -> Callable[[], tuple[float, int]]:
+        """It plays an episode from each row of draws, and returns their rewards and their steps."""
         plant, nothing = self._plant._replace(starts=starts), self.cog.wiring.sample.codes[None][:0]
-        status, count = self._loop(self.cog.wiring, plant, -1, nothing)
-        if status != DONE:
-            raise self.cog.fail(status)
-        return float(self._tally[REWARDS]), count - len(starts)
+
+        def play() -> tuple[float, int]:
+            self._tally.fill(0)
+            status, count = self._loop(self.cog.wiring, plant, -1, nothing)
+            if status != DONE:
+                raise self.cog.fail(status)
+            return self._tally.item(REWARDS), count - len(starts)
+
+        return play
 
     def save(self) -> dict[str, Numbers]:
         names = ("state", "action", "generator", "tally")

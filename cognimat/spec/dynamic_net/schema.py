@@ -24,8 +24,10 @@ class Net(Section):
     neurons: int = derived(ge=1, le=MAX_NEURONS)
     outputs: int = derived(ge=1, le=MAX_NEURONS)
     neuron: Annotated[Literal["state-memory", "leaky", "plain"], AnyCase] = "state-memory"
-    sources: list[list[Annotated[str, AnyCase]]] | None = Field(None, max_length=MAX_NEURONS)
-    weights: list[list[Real]] | None = Field(None, max_length=MAX_NEURONS)
+    sources: list[list[Annotated[str, AnyCase]]] | None = Field(
+        default=None, max_length=MAX_NEURONS
+    )
+    weights: list[list[Real]] | None = Field(default=None, max_length=MAX_NEURONS)
     activation: Annotated[list[Annotated[Activation, AnyCase]], OneOrMore] = derived()
     k1: Each = derived()
     k2: Each = derived()
