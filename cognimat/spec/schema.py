@@ -7,7 +7,7 @@ see resolved specs only, so the annotations give the resolved types.
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -85,6 +85,7 @@ class Hardware(Section):
     board: Annotated[str, AnyCase] = "ulx3s-85f"
     lanes: int = derived(ge=1, le=64)
     target_mhz: float | None = Field(default=None, gt=0, le=10_000)
+    source: Annotated[Literal["link", "plant"], AnyCase] = "link"
 
 
 class Spec(Section):
