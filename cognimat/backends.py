@@ -1,15 +1,17 @@
 """Opening a resolved spec's cog on each back end."""
 
 import logging
-from dataclasses import replace
-from functools import cache
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
+from cognimat.checkpoint import Checkpoint
 from cognimat.errors import InputError, suggest
 from cognimat.golden.cog import Backend
 from cognimat.kinds import find_kind
 from cognimat.spec.schema import Spec
-from cognimat.spec.state import State
+from cognimat.spec.state import Layout, State, StateTable, state_sha256
 
 if TYPE_CHECKING:
     from cognimat.hdl.cog import Cog
@@ -20,17 +22,54 @@ log = logging.getLogger(__name__)
 BACKENDS = ("float", "fixed", "rtl", "netlist", "board")
 
 
+@dataclass(frozen=True)
+class Blueprint:
+    """What a piece of hardware is made from: a spec, and the state in which it powers up."""
+
+    spec: Spec
+    table: StateTable
+    checkpoint: Path | None = None
+
+    @classmethod
+    def of(cls, spec: Spec, checkpoint: Path | None = None, *, frozen: bool = False) -> Self:
+        """A `frozen` cog does not learn, and has no state bus."""
+        kind, saved = find_kind(spec.kind), Checkpoint.load(checkpoint) if checkpoint else None
+        spec = saved.reconcile(spec) if saved else spec
+        table = kind.layout(spec).state
+        if saved:
+            table = table.starting_from(saved.state_for(spec, fixed=True))
+        elif frozen and any(array.name.endswith("learn") for array in table):
+            log.warning("The frozen cog has learnt nothing; give it a --checkpoint.")
+        if frozen:
+            table = table.freeze(explore=spec.scored_exploring)
+        return cls(spec, table, checkpoint)
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The cog from outside. A frozen state is out of reach, and counts as wiring."""
+        layout = find_kind(self.spec.kind).layout(self.spec)
+        if not self.table.frozen:
+            return replace(layout, state=self.table)
+        wiring = f"{layout.wiring} frozen in {state_sha256(self.table.initial())}"
+        return replace(layout, state=StateTable(frozen=True), wiring=wiring)
+
+    def cog(self) -> "Cog":
+        from cognimat.hdl.cog import Cog
+
+        kind = find_kind(self.spec.kind)
+        cog = Cog(kind.datapath(self.spec, replace(kind.layout(self.spec), state=self.table)))
+        cog.layout = self.layout
+        return cog
+
+    def model(self) -> Backend:
+        """The fixed model, in the state in which the cog powers up."""
+        return open_backend(self.spec, "fixed", self.table.initial())
+
+
 def cog_of(spec: Spec, *, blank: bool = False) -> "Cog":
     """The RTL. A `blank` one resets to zeros, so it is the same for every seed and setting."""
-    from cognimat.hdl.cog import Cog
-
-    kind = find_kind(spec.kind)
-    layout = kind.layout(spec)
-    if blank:
-        layout = replace(layout, state=layout.state.blank())
-    cog = Cog(kind.datapath(spec, layout))
-    cog.layout = layout
-    return cog
+    table = find_kind(spec.kind).layout(spec).state
+    return Blueprint(spec, table.blank() if blank else table).cog()
 
 
 @cache

@@ -111,7 +111,7 @@ class Decoder:
         return chosen & self.access.write
 
     def registers(self, array: Array) -> Any:
-        """Flip-flops for `array`: one signal, or nested lists of them. Reset restores them."""
+        """Flip-flops for `array`: one signal, or nested lists of them."""
         return self.register_file(array, 1, lambda *_: 0)[0]
 
     def vector(self, array: Array) -> list[Signal]:
@@ -132,7 +132,8 @@ class Decoder:
         offsets = (array.addresses() - array.base).tolist()
         for index, offset in zip(np.ndindex(array.shape), offsets, strict=True):
             name = "_".join([array.name.replace(".", "_"), *map(str, index)])
-            signal = signals[index] = Signal(shape, init=int(initial[index]), name=name)
+            signal = Signal(shape, init=int(initial[index]), name=name, reset_less=array.kept)
+            signals[index] = signal
             addressed, chosen = Signal(), Signal()
             here = self.access.address[: array.address_bits] == offset
             self._m.d.comb += addressed.eq(self.access.active & self.hit(array) & here)

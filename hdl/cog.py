@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Const, Module, Mux, Signal
 from amaranth.lib import fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -20,17 +20,20 @@ class Cog(wiring.Component):
 
     Reset drops what is in flight and restores the initial state, but for arrays that are `kept`. If
     the memories were written, that takes `clear_cycles`, during which `i` and the bus wait.
+
+    If the datapath's table is frozen, the bus is tied off: it reads as 0 and ignores writes. Then
+    all that only learning needs is constant or unread, and synthesis removes it.
     """
 
     layout: Layout  #: Set on a cog that is made from a spec.
 
     def __init__(self, datapath: Block) -> None:
-        self.datapath = datapath
+        self.datapath, table = datapath, datapath.table
         super().__init__(
             {
                 "i": In(stream.Signature(datapath.i.payload.shape())),
                 "o": Out(stream.Signature(datapath.o.payload.shape())),
-                "bus": In(Bus(datapath.table.address_bits)),
+                "bus": In(Bus(1 if table.frozen else table.address_bits)),
             }
         )
 
@@ -82,10 +85,13 @@ class Cog(wiring.Component):
 
     def _serve_bus(self, m: Module, *, drained: Any, started: Any) -> Any:
         """Run requests, and after a reset the sweep that clears the memories. True during that."""
-        bus, access = self.bus, self.datapath.access
+        bus, access, table = self.bus, self.datapath.access, self.datapath.table
+        if table.frozen:
+            m.d.comb += self.bus.ack.eq(self.bus.request)
+            bus = Bus(table.address_bits).create()
         used = Signal(reset_less=True)  # the memories hold more than zeros; outlasts a reset
         after_reset, row = Signal(init=1), Signal(range(self.datapath.rows))
-        clearing = after_reset & used
+        clearing = Const(0) if table.all_kept else after_reset & used
         phase = Signal(Access.CYCLES)  # one-hot
 
         ready = (phase == 0) & drained & ~access.unsettled

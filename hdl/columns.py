@@ -6,7 +6,7 @@ applies it on the way in, so it sees just what the textbook's step would.
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -115,6 +115,10 @@ class Columns(wiring.Component):
         def stored(what: str, enable: Value, value: Value) -> Value:
             return self._ram(m, state, self._table[f"{bank.name}.{what}"], c, lane, enable, value)
 
+        if self._table.frozen:  # synthesis cannot see through a multiplier that the step is 0
+            weight = delayed(m, stored("weight", Const(0), w), WRITE - READ)
+            return [multiply(m, f"now_{tag}", weight, now)]
+
         old_w, old_z = stored("weight", writing, w), stored("trace", writing & scan.tracing, z)
         exact = multiply(m, f"update_{tag}", self.step[c // bank.per], old_z)
         noise = noise_for(bank.increment, scan.noise, c * self._design.size + lane)
@@ -156,7 +160,9 @@ class Columns(wiring.Component):
         value: Value,
     ) -> Value:
         scan, access = self.scan, self.access
-        ram = Ram(shape_of(array.format), beats_for(self._design.size, len(scan.now)))
+        size, lanes = self._design.size, len(scan.now)
+        initial = array.codes(array.initial).reshape(-1, size)[c, lane::lanes].tolist()
+        ram = Ram(shape_of(array.format), beats_for(size, lanes), init=initial)
         m.submodules[f"{array.name.replace('.', '_')}_{c}_{lane}"] = ram
         here = state.hit(array) & (Cat(state.indices(array)[:-1]) == c) & (scan.bus_lane == lane)
         m.d.comb += [

@@ -34,7 +34,8 @@ class Counters(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         count, access = len(self._widths), self.access
-        m.submodules.ram = ram = Ram(DATA_BITS, count)
+        initial = [int(self._table[name].initial_bits()) for name in self._widths]
+        m.submodules.ram = ram = Ram(DATA_BITS, count, init=initial)
         reading, writing = Signal(range(count), init=1), Signal(range(count))
         m.d.sync += [reading.eq(Mux(reading == count - 1, 0, reading + 1)), writing.eq(reading)]
 

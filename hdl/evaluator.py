@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.utils import exact_log2
 
@@ -10,7 +11,7 @@ from cognimat.hdl.bus import Decoder, any_of
 from cognimat.hdl.encoder import tile_indices
 from cognimat.hdl.ram import Ram
 from cognimat.spec.encoding import Tiling
-from cognimat.spec.state import StateTable
+from cognimat.spec.state import Array, StateTable
 
 
 class Evaluator(Block):
@@ -54,11 +55,11 @@ class Evaluator(Block):
         with Decoder(m, access) as state:
             unit, bank, _ = state.indices(self._actor)
             sums, overflows = [], []
-            columns = [("critic", self._critic, 1, i.critic)]
+            columns = [("critic", self._critic, 0, 1, i.critic)]
             columns += [
-                (f"actor_{j}", self._actor, unit == j, step) for j, step in enumerate(i.actor)
+                (f"actor_{j}", self._actor, j, unit == j, step) for j, step in enumerate(i.actor)
             ]
-            for name, array, chosen, step in columns:
+            for name, array, column, chosen, step in columns:
                 increment = adjusting.latch(step, 0)
                 # A sum can overflow only in the increment's direction, so the banks share one
                 # word that replaces it: that limit, or what the bus writes.
@@ -67,7 +68,8 @@ class Evaluator(Block):
                 m.d.comb += replacement.eq(Mux(access.active, access.write_data, limit))
                 weights: list[Value] = []
                 for lane, row in enumerate(rows):
-                    m.submodules[f"{name}_ram_{lane}"] = ram = Ram(step.shape(), self.rows)
+                    ram = Ram(step.shape(), self.rows, init=self._contents(array, column, lane))
+                    m.submodules[f"{name}_ram_{lane}"] = ram
                     adjusted = ram.read_data + increment
                     over = adjusted[-1] != adjusted[-2]
                     here = state.hit(array) & chosen & (bank[exact_log2(beats) :] == lane)
@@ -95,6 +97,14 @@ class Evaluator(Block):
             actor_saturated=saturated[len(rows) :],
         )
         return m
+
+    def _contents(self, array: Array, column: int, lane: int) -> list[int]:
+        """The initial rows of one RAM. Each of its banks starts at a power of two."""
+        size = self._tiling.bank_size
+        rows = np.zeros((self.beats, 1 << self._tiling.index_bits), np.int64)
+        banks = array.codes(array.initial).reshape(-1, self._tiling.tilings, size)[column]
+        rows[:, :size] = banks[lane * self.beats :][: self.beats]
+        return list(rows.ravel()[: self.rows].tolist())
 
     def _rows(self, m: Module, reading: Timeline, adjusting: Timeline) -> list[Signal]:
         """The address of each RAM. An adjustment stays on a row for two cycles."""

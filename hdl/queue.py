@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from amaranth import Array, Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
@@ -23,8 +24,8 @@ class Queue(wiring.Component):
 
     def __init__(self, table: StateTable, *, slotted: bool, **fields: str) -> None:
         self._arrays = {field: table[name] for field, name in fields.items()}
-        self._axes = 1 + slotted
         first = next(iter(self._arrays.values()))
+        self._axes, self._kept = 1 + slotted, first.kept
         self._slots, self._length = first.shape[0] if slotted else 1, first.shape[slotted]
         entry = data.StructLayout(
             {
@@ -44,12 +45,30 @@ class Queue(wiring.Component):
             }
         )
 
+    def _contents(self, bits: int) -> list[int]:
+        """The initial rows: for each slot a ring of 2**bits entries, the oldest first."""
+        rows = [0] * (self._slots << bits)
+        for field, array in self._arrays.items():
+            codes = array.initial_bits().reshape(self._slots, self._length, -1)
+            offset = self.popped.shape()[field].offset
+            for (slot, age, element), code in np.ndenumerate(codes):
+                rows[slot << bits | age] |= int(code) << offset + element * array.format.width
+        return rows
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         access, bits = self.access, max(1, (self._length - 1).bit_length())
-        m.submodules.ring = ring = Ram(self.popped.shape().size, self._slots << bits, masked=True)
-        heads = Array(Signal(bits, name=f"head_{slot}") for slot in range(self._slots))
+        width, depth = self.popped.shape().size, self._slots << bits
+        m.submodules.ring = ring = Ram(width, depth, masked=True, init=self._contents(bits))
+        heads = Array(
+            Signal(bits, name=f"head_{slot}", reset_less=self._kept) for slot in range(self._slots)
+        )
         tails = Array(Signal(bits, init=self._length % (1 << bits), name="tail") for _ in heads)
+        if self._kept:  # a reset may have come between a pop and its push
+            after_reset = Signal(init=1)
+            m.d.sync += after_reset.eq(0)
+            with m.If(after_reset):
+                m.d.sync += [t.eq(h + self._length) for h, t in zip(heads, tails, strict=True)]
         for strobe, pointer in (
             (self.pop, heads[self.pop_slot]),
             (self.push, tails[self.push_slot]),

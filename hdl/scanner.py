@@ -114,9 +114,11 @@ class Scanner(wiring.Component):
             *[Const(1 << form.fraction)] * self._design.spec.features.bias,
         ]
         features += [Const(0)] * (-len(features) % self._lanes)
-        stored = state.hit(self._table["episode.features"])
+        array = self._table["episode.features"]
+        stored, initial = state.hit(array), array.codes(array.initial).tolist()
         for lane, (before, now) in enumerate(zip(scan.before, scan.now, strict=True)):
-            m.submodules[f"features_{lane}"] = ram = Ram(shape_of(form), self.rows)
+            ram = Ram(shape_of(form), self.rows, init=initial[lane :: self._lanes])
+            m.submodules[f"features_{lane}"] = ram
             loading = state.expose(stored & (scan.bus_lane == lane), ram.read_data)
             m.d.comb += [
                 now.eq(Array(features[lane :: self._lanes])[row]),

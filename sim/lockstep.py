@@ -73,7 +73,8 @@ class Lockstep:
     """Stretches run back to back and with random stalls, by turns."""
 
     def __init__(self, model: Backend, hardware: Wired, seed: int) -> None:
-        self._model, self._hardware, self._layout = model, hardware, model.layout
+        """Only the arrays of the hardware's layout are set and compared."""
+        self._model, self._hardware, self._layout = model, hardware, hardware.layout
         self._random = random.Random(seed)
         self._initial = model.read()
         self.outcome = Outcome(hardware.engine.description)
@@ -88,8 +89,9 @@ class Lockstep:
         """Stops at the first mismatch. The first `resets` stretches each end with a reset."""
         outcome = self.outcome
         for number, stretch in enumerate(stretches):
+            settings = {n: v for n, v in stretch.settings.items() if n in self._layout.state}
             for cog in (self._model, self._hardware):
-                cog.write(stretch.settings)
+                cog.write(settings)
             before, stalls = self._model.read(), self._random.getrandbits(62) * (number % 2)
             if found := self._attempt(stretch.samples, stalls):
                 self._locate(found, before, stretch.samples, stalls)
@@ -98,7 +100,11 @@ class Lockstep:
             outcome.holds += 1
             if not stalls and len(stretch.samples) > 1:
                 outcome.cycles_per_step = self._hardware.engine.cycles / (len(stretch.samples) - 1)
-            if number < resets and not self._survives_reset(stretch.samples[-1:]):
+            if (
+                number < resets
+                and not self._layout.state.frozen
+                and not self._survives_reset(stretch.samples[-1:])
+            ):
                 break
             advance(len(stretch.samples))
         return outcome
@@ -113,7 +119,7 @@ class Lockstep:
     def _locate(self, found: Mismatch, before: State, samples: Numbers, stalls: int) -> None:
         """A wrong weight may take long to show, so rewind and bisect for where the state parts."""
         start, good = self.outcome.steps, -1
-        while found.step - start - good > 1:
+        while found.step - start - good > 1 and not self._layout.state.frozen:
             middle = (good + found.step - start) // 2
             for cog in (self._model, self._hardware):
                 cog.write(before)
@@ -132,7 +138,8 @@ class Lockstep:
         table, now = self._layout.state, self._model.read()
         expected = {a.name: (now if a.kept else self._initial)[a.name] for a in table}
         words = ports.to_words(self._layout.sample, sample)[0]
-        self._hardware.engine.reset(words, self._random.randrange(1, 48))
+        # A step that is cut short would leave its mark on a state that is kept whole.
+        self._hardware.engine.reset(words, 0 if table.all_kept else self._random.randrange(1, 48))
         found = compare_states(table, expected, self._hardware.read(), self.outcome.steps)
         if found:
             name = f"{found.field} after a reset"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cognimat import progress
-from cognimat.backends import cog_of, has_verilator, simulator
+from cognimat.backends import Blueprint, has_verilator, simulator
 from cognimat.errors import InputError, suggest
 from cognimat.golden.jit import Numbers
 from cognimat.kinds import find_kind
@@ -39,21 +39,30 @@ WITHOUT_VERILATOR = Effort(1_000, task_holds=1, corner_holds=1, resets=0)
 
 
 def verify(
-    spec: Spec, out: Path, level: str = "rtl", *, steps: int | None = None, waves: bool = False
+    spec: Spec,
+    out: Path,
+    level: str = "rtl",
+    *,
+    steps: int | None = None,
+    waves: bool = False,
+    checkpoint: Path | None = None,
+    frozen: bool = False,
 ) -> dict[str, Any]:
     if level not in LEVELS:
         raise InputError(f"cannot verify at '{level}'; {suggest(level, LEVELS)}", key="--level")
     effort = WITHOUT_VERILATOR if level == "rtl" and not has_verilator() else LEVELS[level]
     steps = steps or effort.steps
-    job = partial(_lockstep, spec, steps, effort)
+    blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
+    spec = blueprint.spec
+    job = partial(_lockstep, blueprint, steps, effort)
     if level == "cocotb":
         from cognimat.sim.cocotb_runner import run_under_cocotb
 
         with progress.bar("Verifying under cocotb"):
-            outcome = run_under_cocotb(cog_of(spec), job)
+            outcome = run_under_cocotb(blueprint.cog(), job)
     else:
         with progress.bar(f"Compiling the {level}"):
-            engine = simulator(spec, cog_of(spec), level)
+            engine = simulator(spec, blueprint.cog(), level)
         with progress.bar("Verifying", steps) as advance:
             outcome = job(engine, advance)
 
@@ -73,35 +82,34 @@ def verify(
         }
     if waves:
         with progress.bar("Recording the waveform"):
-            result["waves"] = str(_record(spec, level, outcome.replay, out / "waves.vcd"))
+            result["waves"] = str(_record(blueprint, level, outcome.replay, out / "waves.vcd"))
     return result
 
 
 def _lockstep(
-    spec: Spec,
+    blueprint: Blueprint,
     steps: int,
     effort: Effort,
     engine: Engine,
     advance: Callable[[int], None] = lambda steps: None,
 ) -> Outcome:
-    model = find_kind(spec.kind).model(spec, fixed=True)
-    with Wired(model.layout, engine) as hardware:
-        lockstep = Lockstep(model, hardware, spec.seed)
+    with Wired(blueprint.layout, engine) as hardware:
+        lockstep = Lockstep(blueprint.model(), hardware, blueprint.spec.seed)
         return lockstep.check(
-            _stretches(spec, steps, effort), resets=effort.resets, advance=advance
+            _stretches(blueprint, steps, effort), resets=effort.resets, advance=advance
         )
 
 
-def _stretches(spec: Spec, steps: int, effort: Effort) -> Iterator[Stretch]:
+def _stretches(blueprint: Blueprint, steps: int, effort: Effort) -> Iterator[Stretch]:
     """Nine tenths are what the learner meets on its task. The rest visit the corners."""
-    kind = find_kind(spec.kind)
+    spec, kind = blueprint.spec, find_kind(blueprint.spec.kind)
     on_task = steps - steps // 10 if kind.has_task(spec) else 0
 
     def length(total: int, holds: int) -> int:
         return min(LONGEST_STRETCH, max(2, -(-total // holds)))
 
     if on_task:
-        with kind.session(spec, kind.model(spec, fixed=True)) as session:
+        with kind.session(spec, blueprint.model()) as session:
             record = partial(session.advance, length(on_task, effort.task_holds), record=True)
             yield from _first(on_task, (Stretch(record().samples) for _ in itertools.count()))
     corners = steps - on_task
@@ -115,13 +123,15 @@ def _first(samples: int, stretches: Iterator[Stretch]) -> Iterator[Stretch]:
         samples -= len(stretch.samples)
 
 
-def _record(spec: Spec, level: str, replay: tuple[State, Numbers] | None, path: Path) -> Path:
+def _record(
+    blueprint: Blueprint, level: str, replay: tuple[State, Numbers] | None, path: Path
+) -> Path:
     """The steps around the mismatch or, if there was none, the first few."""
-    state, samples = replay or ({}, next(_stretches(spec, 80 * MARGIN, LEVELS["rtl"])).samples)
+    state, samples = replay or ({}, next(_stretches(blueprint, 80 * MARGIN, LEVELS["rtl"])).samples)
     path.parent.mkdir(parents=True, exist_ok=True)
-    engine = simulator(spec, cog_of(spec), level, waves=True)
-    with Wired(find_kind(spec.kind).layout(spec), engine) as hardware:
-        hardware.write(state)
+    engine = simulator(blueprint.spec, blueprint.cog(), level, waves=True)
+    with Wired(blueprint.layout, engine) as hardware:
+        hardware.write({} if blueprint.table.frozen else state)
         engine.trace(path)
         hardware.run(samples[: 2 * MARGIN])
     return path

@@ -81,9 +81,17 @@ class Section(BaseModel):
         return data
 
 
+def _board_name(name: object) -> object:
+    """A name may be in any case, but ``module:Class`` is Python's."""
+    if not isinstance(name, str):
+        return name
+    return name.strip() if ":" in name else name.strip().lower()
+
+
 class Hardware(Section):
-    board: Annotated[str, AnyCase] = "ulx3s-85f"
+    board: Annotated[str, BeforeValidator(_board_name)] = "ulx3s-85f"
     lanes: int = derived(ge=1, le=64)
+    clock_mhz: float | None = Field(default=None, gt=0, le=10_000)
     target_mhz: float | None = Field(default=None, gt=0, le=10_000)
     source: Annotated[Literal["link", "plant"], AnyCase] = "link"
 
@@ -105,6 +113,11 @@ class Spec(Section):
     def written(self) -> frozenset[str]:
         """The dotted keys that the user chose, as opposed to those that resolving filled in."""
         return frozenset(self.keys()) if self._written is None else self._written
+
+    @property
+    def scored_exploring(self) -> bool:
+        """Whether the score is that of sampled actions, so that a frozen cog must still draw."""
+        return False
 
     def as_written(self, keys: Iterable[str]) -> Self:
         copy = self.model_copy()

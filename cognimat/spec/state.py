@@ -26,7 +26,7 @@ class Array(Field):
     initial: ArrayLike = 0  #: In codes, not yet rounded.
     setting: bool = False  #: Follows from the spec; a step never changes it.
     counts: bool = False  #: Counts events, such as saturations.
-    kept: bool = False  #: A memory that a reset leaves as it is, since only loading can fill it.
+    kept: bool = False  #: A reset leaves it as it is, since only loading can fill a memory.
     base: int = 0
 
     @property
@@ -53,6 +53,10 @@ class Array(Field):
         else:
             held = np.asarray(values, np.float64)
         return np.broadcast_to(held, self.shape).copy()
+
+    def initial_bits(self) -> NDArray[np.uint64]:
+        """The initial codes as a memory holds them: unsigned, and as wide as the format."""
+        return self.codes(self.initial).astype(np.uint64) & np.uint64((1 << self.format.width) - 1)
 
     def reals(self, codes: NDArray[Any]) -> NDArray[Any]:
         """What `codes` stand for, in the task's own units."""
@@ -95,7 +99,9 @@ def generator(name: str, seed: int, streams: int = 1, path: str = "") -> Array:
 class StateTable:
     """Arrays by name. Each is aligned to its padded size, so that decoding needs no adder."""
 
-    def __init__(self, *arrays: Array) -> None:
+    def __init__(self, *arrays: Array, frozen: bool = False) -> None:
+        """If `frozen`, no bus reaches the arrays, and `learn` is off for good."""
+        self.frozen = frozen
         arrays = tuple(array for array in arrays if array.size and array.format.width)
         bases, end = {}, 0
         for array in sorted(arrays, key=lambda array: -array.address_bits):
@@ -131,6 +137,25 @@ class StateTable:
     def blank(self) -> "StateTable":
         """The same structure with no initial values: one simulator for any seed and setting."""
         return StateTable(*(replace(array, initial=0) for array in self))
+
+    def starting_from(self, state: State) -> "StateTable":
+        """The same structure, which powers up in `state`.
+
+        A reset cannot refill a memory, and half of a state is none, so it keeps every array.
+        """
+        return StateTable(*(replace(a, initial=state[a.name], kept=True) for a in self))
+
+    def freeze(self, *, explore: bool = False) -> "StateTable":
+        """The same with the switches set for good, in every nested cog too."""
+        switches = {"learn": 0, "explore": int(explore)}
+        arrays = (
+            replace(a, initial=switches.get(a.name.rpartition(".")[2], a.initial)) for a in self
+        )
+        return StateTable(*arrays, frozen=True)
+
+    @property
+    def all_kept(self) -> bool:
+        return bool(self.arrays) and all(array.kept for array in self)
 
 
 @dataclass(frozen=True)

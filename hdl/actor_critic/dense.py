@@ -269,8 +269,10 @@ class _Wiring:
             )
             overlap = Value.cast(overlap).shift_right(bank.overlap.dropped)
             step = Value.cast(Array(list(columns.step))[goal])
-            correction = multiplier.multiply(m, f"correction_{j}", step, overlap)
-            exact = aligned(before, bank.sum, how) + aligned(correction, design.correction, how)
+            exact = aligned(before, bank.sum, how)
+            if not self.table.frozen:
+                correction = multiplier.multiply(m, f"correction_{j}", step, overlap)
+                exact += aligned(correction, design.correction, how)
             preferences.append(self.tail.latch(exact, self.block._acting - 1))
 
         actor = self.state.add("units", Actor(design, how))
