@@ -89,14 +89,17 @@ def has_verilator() -> bool:
 
 def simulator(spec: Spec, cog: "Cog", level: str, *, waves: bool = False) -> "Engine":
     """The cog as "rtl" or as a "netlist", in the fastest simulator that there is for it."""
-    from cognimat.boards.build import netlist_verilog
     from cognimat.boards.catalogue import find_board
+    from cognimat.boards.synthesis import Synthesis
     from cognimat.sim.native import Native
+    from cognimat.sim.netlist import netlist_verilog
     from cognimat.sim.pysim import Pysim
+    from cognimat.tools import verilator
 
     if level == "netlist":
-        verilog = netlist_verilog(cog, find_board(spec.hardware.board))
-        return Native(cog, verilog=verilog, waves=waves)
+        verilator.require()
+        verilog = netlist_verilog(Synthesis(cog, find_board(spec.hardware.board)).run())
+        return Native(cog, verilog=verilog, waves=waves, optimise=False)
     return Native(cog, waves=waves) if has_verilator() else Pysim(cog)
 
 

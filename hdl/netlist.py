@@ -1,6 +1,8 @@
 """A cog as RTLIL, with the port names that every simulator and testbench uses."""
 
-from amaranth import Value
+from typing import Any
+
+from amaranth import ClockSignal, Instance, ResetSignal, Value
 from amaranth.back import rtlil
 from amaranth.hdl._ir import PortDirection
 from amaranth.lib import wiring
@@ -10,14 +12,31 @@ from cognimat.hdl.cog import Cog
 TOP = "cog"
 
 
+def _ports(cog: Cog) -> list[tuple[str, bool, Value]]:
+    """Each port's name, whether it is an input, and its value."""
+    return [
+        ("_".join(path), member.flow == wiring.In, Value.cast(value))
+        for path, member, value in cog.signature.flatten(cog)
+        if len(Value.cast(value))
+    ]
+
+
 def rtlil_of(cog: Cog) -> str:
     """The ports are ``clk``, ``rst`` and the cog's own, such as ``i_valid`` and ``bus_ack``."""
     ports = {
-        "_".join(path): (
-            Value.cast(value),
-            PortDirection.Input if member.flow == wiring.In else PortDirection.Output,
-        )
-        for path, member, value in cog.signature.flatten(cog)
-        if len(Value.cast(value))
+        name: (value, PortDirection.Input if is_input else PortDirection.Output)
+        for name, is_input, value in _ports(cog)
     }
     return str(rtlil.convert(cog, name=TOP, ports=ports, emit_src=False))
+
+
+class Socket(Cog):
+    """Stands in a design for a cog that is synthesised by itself, and is put in afterwards."""
+
+    def __init__(self, cog: Cog) -> None:
+        super().__init__(cog.datapath)
+        self.layout = cog.layout
+
+    def elaborate(self, platform: Any) -> Instance:
+        ports = [("i" if is_input else "o", name, value) for name, is_input, value in _ports(self)]
+        return Instance(TOP, *ports, i_clk=ClockSignal(), i_rst=ResetSignal())

@@ -34,13 +34,13 @@ def simulation_verilog(cog: Cog) -> str:
     return re.sub(r"(?m)^ +\S+ ?\[\d+\] = \d+'h0+;\n", "", yowasp.verilog_from(rtlil_of(cog)))
 
 
-def _compile(verilog: str, options: list[str]) -> Path:
+def _compile(verilog: str, options: list[str], optimisation: str) -> Path:
     tool = verilator.require()
     harness = resources.files("cognimat.sim").joinpath("harness.cpp").read_text()
     arguments = [
         *("--cc", "--exe", "--build", "-O3", "--top-module", TOP, "-Mdir", "obj"),
         *("--no-timing", "--timescale", "1ns/1ns", *VERILATOR_OPTIONS, *options),
-        *("-CFLAGS", "-fPIC -fvisibility-inlines-hidden", "-MAKEFLAGS", "OPT_FAST=-O2"),
+        *("-CFLAGS", "-fPIC -fvisibility-inlines-hidden", "-MAKEFLAGS", f"OPT_FAST={optimisation}"),
         # conda's compiler has a newer C++ library than the one that Python has already loaded.
         *("-LDFLAGS", "-shared -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL,-Bsymbolic"),
         *("-o", "cog.so", "cog.v", "harness.cpp"),
@@ -56,11 +56,14 @@ def _compile(verilog: str, options: list[str]) -> Path:
 
 
 class Native(Engine):
-    def __init__(self, cog: Cog, *, verilog: str | None = None, waves: bool = False) -> None:
-        """`verilog` stands in for the cog's own, such as its synthesised netlist."""
+    def __init__(
+        self, cog: Cog, *, verilog: str | None = None, waves: bool = False, optimise: bool = True
+    ) -> None:
+        """`verilog` stands in for the cog's own. A netlist takes longer to `optimise` than to run."""
         super().__init__(*word_counts(cog))
         self.description = f"Verilator {verilator.require().version}"
-        library = _compile(verilog or simulation_verilog(cog), ["--trace"] * waves)
+        verilog = verilog or simulation_verilog(cog)
+        library = _compile(verilog, ["--trace"] * waves, "-O2" if optimise else "-O0")
         self._library = ctypes.CDLL(str(library))
         for name, (result, *arguments) in _SIGNATURES.items():
             function = getattr(self._library, name)

@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 
 from cognimat import progress
-from cognimat.backends import cog_of
-from cognimat.boards import build as tools
+from cognimat.backends import Blueprint
+from cognimat.boards import protocol
+from cognimat.boards.build import Bitstream, Plan
 from cognimat.boards.catalogue import find_board
+from cognimat.boards.clock import clock_for
+from cognimat.boards.families import FAMILIES
+from cognimat.boards.shell import Shell
 from cognimat.errors import CheckFailed, InputError
 from cognimat.files import write_atomically
 from cognimat.kinds import find_kind
@@ -19,8 +23,10 @@ from cognimat.spec.schema import Spec
 _MEASURED_STEPS = 4
 
 
-def build(spec: Spec, out: Path) -> dict[str, Any]:
-    job = Build(spec, out)
+def build(
+    spec: Spec, out: Path, *, checkpoint: Path | None = None, frozen: bool = False
+) -> dict[str, Any]:
+    job = Build(spec, out, checkpoint=checkpoint, frozen=frozen)
     with progress.bar(f"Building for {spec.hardware.board}"):
         return job.deliver(job.run_tools())
 
@@ -28,50 +34,66 @@ def build(spec: Spec, out: Path) -> dict[str, Any]:
 class Build:
     """In three parts, so that the slow one can run on a thread beside other stages."""
 
-    def __init__(self, spec: Spec, out: Path) -> None:
-        self._spec, self._out, self._kind = spec, out, find_kind(spec.kind)
-        self._board = board = find_board(spec.hardware.board)
-        self._family = tools.FAMILIES[board.family]
-        self._target = spec.hardware.target_mhz or board.clock_mhz
-        if self._target < board.clock_mhz:
+    def __init__(
+        self, spec: Spec, out: Path, *, checkpoint: Path | None = None, frozen: bool = False
+    ) -> None:
+        self.blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
+        spec, self._out = self.blueprint.spec, out
+        self.remedies = find_kind(spec.kind).remedies
+        self.clock = clock = clock_for(find_board(spec.hardware.board), spec.hardware.clock_mhz)
+        self._target = spec.hardware.target_mhz or clock.mhz
+        if self._target < min(clock.mhz, spec.hardware.clock_mhz or clock.mhz):
             raise InputError(
-                f"is below the {board.clock_mhz:g} MHz that {board.name} runs at; raise it or "
+                f"is below the {clock.mhz:g} MHz that {clock.board.name} runs at; raise it or "
                 "leave it out",
                 key="hardware.target_mhz",
             )
-        cog = cog_of(spec)
-        self._sources = tools.sources_for(cog, cog.layout, board)
-        self._file = out / (board.name + Path(self._family.bitstream).suffix)
+        self.plan = Plan(
+            self.blueprint.cog(),
+            lambda cog: Shell(cog, protocol.Frames.of(cog.layout), clock.mhz * 1e6),
+            clock,
+        )
+        self._file = out / clock.board.bitstream_name
         out.mkdir(parents=True, exist_ok=True)
-        self._file.unlink(missing_ok=True)  # a failed build must not leave an older one in view
 
-    def run_tools(self) -> tools.Bitstream | CheckFailed:
+    def run_tools(self) -> Bitstream | CheckFailed:
+        self._file.unlink(missing_ok=True)  # a failed build must not leave an older one in view
         try:
-            return tools.build(self._sources, self._board, self._target, self._kind.remedies)
+            return self.plan.run(self._target, self.remedies)
         except CheckFailed as failure:
             return failure
 
-    def deliver(self, built: tools.Bitstream | CheckFailed) -> dict[str, Any]:
-        board = self._board
-        result = {"board": board.name, "part": board.part, "clock_mhz": board.clock_mhz}
+    def deliver(self, built: Bitstream | CheckFailed) -> dict[str, Any]:
+        board, checkpoint = self.clock.board, self.blueprint.checkpoint
+        result = {
+            "board": board.name,
+            "part": board.part,
+            "clock_mhz": self.clock.mhz,
+            "pll": self.clock.pll is not None,
+            "checkpoint": checkpoint and str(checkpoint),
+            "frozen": self.blueprint.table.frozen,
+            "predicted": self.plan.predicted,
+        }
         if isinstance(built, CheckFailed):
             return result | {"bitstream": None, "error": str(built)}
-        for name in ("yosys.log", "nextpnr.log"):
-            write_atomically(self._out / name, built.file.with_name(name).read_bytes())
+        for name, log in built.logs.items():
+            write_atomically(self._out / name, log.read_bytes())
         write_atomically(self._file, built.file.read_bytes())
         cycles = self._cycles_per_step()
         return result | {
             "bitstream": str(self._file),
+            "netlist_sha256": built.netlist.sha256,
             "fmax_mhz": built.fmax_mhz,
-            "fmax_includes_multipliers": self._family.multipliers_timed,
+            "fmax_includes_multipliers": FAMILIES[board.family].multipliers_timed
+            or not built.resources["dsp"]["used"],
             "cycles_per_step": cycles,
-            "steps_per_second": board.clock_mhz * 1e6 / cycles,
+            "steps_per_second": self.clock.mhz * 1e6 / cycles,
             "resources": built.resources,
             "tools": built.tools,
         }
 
     def _cycles_per_step(self) -> float:
-        engine = Pysim(cog_of(self._spec))
+        engine = Pysim(self.blueprint.cog())
         engine.run(np.zeros((_MEASURED_STEPS + 1, engine.sample_words), np.uint32))
         return engine.cycles / _MEASURED_STEPS
 
@@ -79,9 +101,13 @@ class Build:
 def lines(r: dict[str, Any]) -> Iterator[str]:
     yield r["bitstream"] or f"no bitstream for {r['board']}"
     if r["bitstream"]:
+        if r["checkpoint"] or r["frozen"]:
+            start = r["checkpoint"] or "the spec's initial state"
+            yield f"{'frozen in' if r['frozen'] else 'learns on from'} {start}"
         untimed = "" if r["fmax_includes_multipliers"] else " (multipliers not timed)"
         yield (
             f"{r['cycles_per_step']:g} cycles a step at {r['clock_mhz']:g} MHz; "
             f"Fmax {r['fmax_mhz']:.1f} MHz{untimed}"
         )
         yield ", ".join(f"{n} {u['used']}/{u['available']}" for n, u in r["resources"].items())
+        yield f"netlist {r['netlist_sha256'][:16]}"

@@ -9,7 +9,10 @@ from typing import Any
 
 from cognimat import progress
 from cognimat.backends import Blueprint, has_verilator, simulator
-from cognimat.errors import InputError, suggest
+from cognimat.boards.catalogue import find_board
+from cognimat.boards.synthesis import Synthesis
+from cognimat.errors import CheckFailed, InputError, suggest
+from cognimat.flows.build import Build
 from cognimat.golden.jit import Numbers
 from cognimat.kinds import find_kind
 from cognimat.sim.lockstep import MARGIN, Lockstep, Outcome, Stretch
@@ -50,10 +53,26 @@ def verify(
 ) -> dict[str, Any]:
     if level not in LEVELS:
         raise InputError(f"cannot verify at '{level}'; {suggest(level, LEVELS)}", key="--level")
-    effort = WITHOUT_VERILATOR if level == "rtl" and not has_verilator() else LEVELS[level]
-    steps = steps or effort.steps
     blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
-    spec = blueprint.spec
+    return _verify(blueprint, level, steps, out / "waves.vcd" if waves else None)
+
+
+def verify_shipped(build: Build) -> dict[str, Any]:
+    """`verify` on the netlist that goes into a build's bitstream, or why it is "not_checked"."""
+    if not has_verilator():
+        return {"level": "netlist", "not_checked": "it needs Verilator"}
+    try:
+        build.plan.check_estimate(build.remedies)
+    except CheckFailed:
+        return {"level": "netlist", "not_checked": "the design does not fit the part"}
+    return _verify(build.blueprint, "netlist")
+
+
+def _verify(
+    blueprint: Blueprint, level: str, steps: int | None = None, waves: Path | None = None
+) -> dict[str, Any]:
+    effort = WITHOUT_VERILATOR if level == "rtl" and not has_verilator() else LEVELS[level]
+    spec, steps = blueprint.spec, steps or effort.steps
     job = partial(_lockstep, blueprint, steps, effort)
     if level == "cocotb":
         from cognimat.sim.cocotb_runner import run_under_cocotb
@@ -71,10 +90,13 @@ def verify(
         "simulator": outcome.simulator,
         "steps": outcome.steps,
         "mismatches": int(outcome.mismatch is not None),
-        "holds": outcome.holds,
+        "holds": 0 if blueprint.table.frozen else outcome.holds,
         "resets": outcome.resets,
         "cycles_per_step": outcome.cycles_per_step,
     }
+    if level == "netlist":
+        netlist = Synthesis(blueprint.cog(), find_board(spec.hardware.board)).run()
+        result |= {"board": netlist.board.name, "netlist_sha256": netlist.sha256}
     if outcome.mismatch:
         result |= {
             "mismatch": asdict(outcome.mismatch),
@@ -82,7 +104,7 @@ def verify(
         }
     if waves:
         with progress.bar("Recording the waveform"):
-            result["waves"] = str(_record(blueprint, level, outcome.replay, out / "waves.vcd"))
+            result["waves"] = str(_record(blueprint, level, outcome.replay, waves))
     return result
 
 
@@ -137,9 +159,20 @@ def _record(
     return path
 
 
+def _outcome(r: dict[str, Any]) -> str:
+    verb = "differs from" if r["mismatches"] else "equals"
+    return f"{verb} the fixed model after {r['steps']:,} steps"
+
+
 def lines(r: dict[str, Any]) -> Iterator[str]:
-    outcome = "differs from" if r["mismatches"] else "equals"
-    yield f"the hardware {outcome} the fixed model after {r['steps']:,} steps"
+    yield f"the hardware {_outcome(r)}"
     yield f"level {r['level']}, on {r['simulator']}; state compared {r['holds']} times"
+    if "netlist_sha256" in r:
+        yield f"netlist {r['netlist_sha256'][:16]}, for {r['board']}"
+    if netlist := r.get("netlist"):
+        if "not_checked" in netlist:
+            yield f"the netlist is not checked: {netlist['not_checked']}"
+        else:
+            yield f"the netlist {_outcome(netlist)}"
     if "waves" in r:
         yield r["waves"]

@@ -1,0 +1,201 @@
+"""Models of the block RAMs and multipliers that Yosys has only as black boxes.
+
+They cover the modes that Yosys infers, and refuse any other.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from amaranth import Cat, ClockDomain, Const, Module, Mux, Signal, Value
+from amaranth.lib.memory import Memory
+
+from cognimat.errors import ToolError
+
+_ROWS = 512  #: Of a block RAM at its widest, which is four bytes.
+
+
+class Cell:
+    """One cell of a netlist in Yosys's JSON, and the ports that its model has asked for."""
+
+    def __init__(self, kind: str, parameters: dict[str, str]) -> None:
+        self.kind, self._parameters = kind, parameters
+        self.inputs: dict[str, Signal] = {}
+        self.outputs: dict[str, Signal] = {}
+
+    def number(self, name: str) -> int:
+        return int(self._parameters.get(name, "0").replace("x", "0"), 2)
+
+    def text(self, name: str, default: str) -> str:
+        return self._parameters.get(name, default).strip()
+
+    def only(self, **modes: str) -> None:
+        for name, modelled in modes.items():
+            if (mode := self.text(name, modelled)) != modelled:
+                raise ToolError(f"there is no model of a {self.kind} with {name} = {mode}")
+
+    def input(self, name: str, width: int = 1) -> Signal:
+        return self.inputs.setdefault(name, Signal(width, name=name))
+
+    def output(self, name: str, width: int = 1) -> Signal:
+        return self.outputs.setdefault(name, Signal(width, name=name))
+
+
+def _pins(port: Callable[[str], Signal], name: str, width: int) -> Value:
+    """Lattice gives each bit of a bus a port of its own."""
+    return Cat(port(f"{name}{bit}") for bit in range(width))
+
+
+@dataclass(frozen=True)
+class _Port:
+    """`address` counts bits, eight to a byte. Two bytes or more have their enables in its low bits."""
+
+    width: int
+    clock: Value
+    enable: Value
+    address: Value
+    write: Value
+    data_in: Value
+    reset: Value
+    reset_mode: str  #: "SYNC" or "ASYNC".
+    data_out: Value
+    while_writing: str = "hold"  #: What it reads: "hold", "new" or "old".
+
+
+def _block_ram(byte: int, contents: int, *ports: _Port) -> Module:
+    """A read of a word that the other port is writing is undefined, so here it is wrong."""
+    m, row_bits = Module(), 4 * byte
+    rows = [contents >> row_bits * row & (1 << row_bits) - 1 for row in range(_ROWS)]
+    m.submodules.rows = memory = Memory(shape=row_bits, depth=_ROWS, init=rows)
+
+    def place(port: _Port) -> tuple[Value, Value]:
+        """The row, and the first bit in it."""
+        low = (port.width if port.width < byte else port.width // byte * 8).bit_length() - 1
+        first = Cat(Const(0, low), port.address[low:5])
+        return port.address[5:], first[3:] * byte + first[:3]
+
+    writes = []
+    for number, port in enumerate(ports):
+        m.domains += (domain := ClockDomain(f"port{number}", reset_less=True, local=True))
+        enables = port.address[: port.width // byte] if port.width > byte else Const(1)
+        lanes = Cat(bit.replicate(port.width // len(enables)) for bit in enables)
+        (row, first), write = place(port), memory.write_port(domain=domain.name, granularity=1)
+        m.d.comb += [domain.clk.eq(port.clock), write.addr.eq(row)]
+        m.d.comb += write.data.eq(port.data_in[: port.width] << first)
+        m.d.comb += write.en.eq(Mux(port.enable & port.write, lanes << first, 0))
+        writes.append(write)
+
+    for number, (port, own) in enumerate(zip(ports, writes, strict=True)):
+        (row, first), read = place(port), memory.read_port(domain="comb")
+        spoilt = Cat(Mux(other.addr == row, other.en, 0) for other in writes if other is not own)
+        seen = read.data ^ spoilt
+        if port.while_writing == "new":
+            seen = seen & ~own.en | own.data & own.en
+        latch, at_once = Signal(port.width), port.reset & (port.reset_mode == "ASYNC")
+        with m.If(port.reset):
+            m.d[f"port{number}"] += latch.eq(0)
+        with m.Elif(port.enable & ~(port.write & (port.while_writing == "hold"))):
+            m.d[f"port{number}"] += latch.eq(seen >> first)
+        m.d.comb += [read.addr.eq(row), port.data_out.eq(Mux(at_once, 0, latch))]
+    return m
+
+
+def _multiplier(a: Value, a_signed: Value, b: Value, b_signed: Value, product: Value) -> Module:
+    m = Module()
+    wide_a, wide_b = (
+        Cat(x, x[-1] & sign).as_signed() for x, sign in ((a, a_signed), (b, b_signed))
+    )
+    m.d.comb += product.eq(wide_a * wide_b)
+    return m
+
+
+def _dp16kd(cell: Cell) -> Module:
+    """At 36 bits, port A writes and port B reads, each with the data pins of both."""
+    cell.only(CSDECODE_A="0b000", CSDECODE_B="0b000")
+    cell.only(REGMODE_A="NOREG", REGMODE_B="NOREG", CLKAMUX="CLKA", CLKBMUX="CLKB")
+    modes = {"NORMAL": "hold", "WRITETHROUGH": "new", "READBEFOREWRITE": "old"}
+    widths = {p: cell.number(f"DATA_WIDTH_{p}") for p in "AB"}
+    data_in = {p: _pins(cell.input, f"DI{p}", 18) for p in "AB"}
+    data_out = {p: _pins(cell.output, f"DO{p}", 18) for p in "AB"}
+    if widths["A"] == 36:
+        data_in["A"] = Cat(data_in.values())
+    if widths["B"] == 36:
+        data_out = {"A": Cat(), "B": Cat(data_out.values())}
+    ports = (
+        _Port(
+            widths[p],
+            clock=cell.input(f"CLK{p}"),
+            enable=cell.input(f"CE{p}") & (_pins(cell.input, f"CS{p}", 3) == 0),
+            address=_pins(cell.input, f"AD{p}", 14),
+            write=cell.input(f"WE{p}"),
+            data_in=data_in[p],
+            reset=cell.input(f"RST{p}"),
+            reset_mode=cell.text("RESETMODE", "SYNC"),
+            data_out=data_out[p],
+            while_writing=modes[cell.text(f"WRITEMODE_{p}", "NORMAL")],
+        )
+        for p in "AB"
+    )
+    # Each INITVAL has 16 words of 18 bits, 20 bits apart.
+    words = (cell.number(f"INITVAL_{w // 16:02X}") >> w % 16 * 20 & 0x3FFFF for w in range(1024))
+    return _block_ram(9, sum(word << 18 * w for w, word in enumerate(words)), *ports)
+
+
+def _mult18x18d(cell: Cell) -> Module:
+    cell.only(**{f"REG_{r}_CLK": "NONE" for r in ("INPUTA", "INPUTB", "PIPELINE", "OUTPUT")})
+    a, b = (_pins(cell.input, name, 18) for name in "AB")
+    signs = cell.input("SIGNEDA"), cell.input("SIGNEDB")
+    return _multiplier(a, signs[0], b, signs[1], _pins(cell.output, "P", 36))
+
+
+def _gowin_ram(arrangement: str, byte: int, cell: Cell) -> Module:
+    """A "single" port, "dual" ports, or "semi-dual" ones of which A writes and B reads."""
+    cell.only(READ_MODE="0", READ_MODE0="0", READ_MODE1="0")
+    pins, ports = byte * (2 if arrangement == "dual" else 4), []
+    for p, n in [("", "")] if arrangement == "single" else [("A", "0"), ("B", "1")]:
+        if arrangement == "semi-dual":
+            write, data_in = Const(p == "A"), cell.input("DI", pins)
+            data_out = cell.output("DO", pins) if p == "B" else Cat()
+        else:
+            write, data_in = cell.input(f"WRE{p}"), cell.input(f"DI{p}", pins)
+            data_out = cell.output(f"DO{p}", pins)
+        selected = cell.input(f"BLKSEL{p}", 3) == cell.number(f"BLK_SEL_{n}".rstrip("_"))
+        port = _Port(
+            cell.number(f"BIT_WIDTH_{n}".rstrip("_")),
+            clock=cell.input(f"CLK{p}"),
+            enable=cell.input(f"CE{p}") & selected,
+            address=cell.input(f"AD{p}", 14),
+            write=write,
+            data_in=data_in,
+            reset=cell.input(f"RESET{p}"),
+            reset_mode=cell.text("RESET_MODE", "SYNC"),
+            data_out=data_out,
+            while_writing=("hold", "new", "old")[cell.number(f"WRITE_MODE{n}")],
+        )
+        ports.append(port)
+    contents = sum(cell.number(f"INIT_RAM_{i:02X}") << 32 * byte * i for i in range(64))
+    return _block_ram(byte, contents, *ports)
+
+
+def _gowin_mult18x18(cell: Cell) -> Module:
+    cell.only(AREG="0", BREG="0", OUT_REG="0", PIPE_REG="0")
+    a, b, signs = (
+        cell.input("A", 18),
+        cell.input("B", 18),
+        (cell.input("ASIGN"), cell.input("BSIGN")),
+    )
+    return _multiplier(a, signs[0], b, signs[1], cell.output("DOUT", 36))
+
+
+MODELS: dict[str, Callable[[Cell], Any]] = {
+    "DP16KD": _dp16kd,
+    "MULT18X18D": _mult18x18d,
+    "SP": partial(_gowin_ram, "single", 8),
+    "SPX9": partial(_gowin_ram, "single", 9),
+    "SDPB": partial(_gowin_ram, "semi-dual", 8),
+    "SDPX9B": partial(_gowin_ram, "semi-dual", 9),
+    "DPB": partial(_gowin_ram, "dual", 8),
+    "DPX9B": partial(_gowin_ram, "dual", 9),
+    "MULT18X18": _gowin_mult18x18,
+}
