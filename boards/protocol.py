@@ -1,4 +1,4 @@
-"""The serial protocol, as both ends read it. `docs/boards.md` describes it.
+"""The serial protocol, as both ends read it. `docs/link.md` describes it.
 
 The host sends a request and waits for the reply. Each is a header byte, a payload of fixed size
 (least significant byte first) and a CRC-16/CCITT-FALSE (most significant byte first).
@@ -11,6 +11,8 @@ from cognimat.spec.state import Layout
 BAUD = 1_000_000
 #: A pause this long makes the board forget an unfinished request.
 GAP_SECONDS = 0.01
+#: A start bit, eight of data and a stop bit.
+BYTE_SECONDS = 10 / BAUD
 
 # The header: an operation in bits 0–1, and a sequence number in bits 2–6. In a reply, bit 7 says
 # that the board has had a HELLO since its reset.
@@ -19,6 +21,8 @@ SEQUENCES = 32
 GREETED = 0x80
 #: A bus request has its data first, and its address from this bit on.
 ADDRESS_SHIFT = 64
+#: The header and the checksum.
+OVERHEAD_BYTES = 3
 
 
 @dataclass(frozen=True)
@@ -31,3 +35,8 @@ class Frames:
     def of(cls, layout: Layout) -> "Frames":
         request = max(layout.sample.width, ADDRESS_SHIFT + layout.state.address_bits)
         return cls(-(-request // 8), -(-max(layout.result.width, 64) // 8), layout.fingerprint())
+
+    @property
+    def seconds(self) -> float:
+        """How long a request and its reply are on the wire."""
+        return (self.request_bytes + self.reply_bytes + 2 * OVERHEAD_BYTES) * BYTE_SECONDS

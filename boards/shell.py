@@ -1,5 +1,6 @@
-"""The board shell: a cog behind a serial port."""
+"""The board shell: a cog, its source of samples, and a serial port that reaches its bus."""
 
+import math
 from typing import Any
 
 from amaranth import Cat, Elaboratable, Module, Mux, Signal
@@ -9,7 +10,16 @@ from amaranth.lib.wiring import In, Out
 
 from cognimat.boards import protocol
 from cognimat.boards.uart import Uart
+from cognimat.errors import InputError
 from cognimat.hdl.cog import Cog
+from cognimat.hdl.loop import Loop
+from cognimat.spec.loop import loop_design
+from cognimat.spec.schema import Spec
+
+#: With fewer clock cycles to a bit, a receiver cannot find its middle.
+LEAST_DIVISOR = 4
+#: How many LEDs a shell has where there is no platform to ask.
+SIMULATED_LEDS = 8
 
 
 class Link(wiring.Component):
@@ -19,8 +29,9 @@ class Link(wiring.Component):
     reply again and is not carried out, so a retry never applies a step twice.
     """
 
-    def __init__(self, cog: Cog, frames: protocol.Frames, *, divisor: int, gap_cycles: int) -> None:
-        self._frames, self._divisor, self._gap_cycles = frames, divisor, gap_cycles
+    def __init__(self, cog: Cog | Loop, frames: protocol.Frames, clock_hz: float) -> None:
+        self._frames, self._divisor = frames, clock_hz / protocol.BAUD
+        self._gap_cycles = round(clock_hz * protocol.GAP_SECONDS)
         super().__init__(
             {
                 "rx": In(1, init=1),
@@ -113,25 +124,49 @@ class Link(wiring.Component):
 
 
 class Shell(Elaboratable):
-    """The top of a bitstream. With no platform, `link.rx` and `link.tx` are left for a simulator.
+    """The top of a bitstream, all in the domain ``sync``.
 
-    The clock domain is the platform's own, which on iCE40 stays in reset until block RAM is awake.
+    With no platform, `link.rx`, `link.tx` and `leds` are left for a simulator.
     """
 
-    def __init__(self, cog: Cog, frames: protocol.Frames, clock_hz: float) -> None:
-        self._cog = cog
-        divisor, gap = round(clock_hz / protocol.BAUD), round(clock_hz * protocol.GAP_SECONDS)
-        self.link = Link(cog, frames, divisor=divisor, gap_cycles=gap)
+    def __init__(self, core: Cog | Loop, frames: protocol.Frames, clock_hz: float) -> None:
+        if clock_hz < LEAST_DIVISOR * protocol.BAUD:
+            raise InputError(
+                f"is too slow for the serial link; use {LEAST_DIVISOR * protocol.BAUD / 1e6:g} MHz "
+                "or more",
+                key="hardware.clock_mhz",
+            )
+        self.core, self.clock_hz = core, clock_hz
+        self.link, self.leds = Link(core, frames, clock_hz), Signal(SIMULATED_LEDS)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.cog, m.submodules.link = cog, link = self._cog, self.link
-        wiring.connect(m, link.samples, cog.i)
-        wiring.connect(m, cog.o, link.results)
-        wiring.connect(m, link.bus, cog.bus)
+        core, link, leds = self.core, self.link, list(self.leds)
+        m.submodules["loop" if isinstance(core, Loop) else "cog"], m.submodules.link = core, link
+        wiring.connect(m, link.samples, core.i)
+        wiring.connect(m, core.o, link.results)
+        wiring.connect(m, link.bus, core.bus)
         if platform is not None:
             pins = platform.request("uart", 0, dir="-")
             m.submodules.rx = rx = io.Buffer("i", pins.rx)
             m.submodules.tx = tx = io.Buffer("o", pins.tx)
             m.d.comb += [link.rx.eq(rx.i), tx.o.eq(link.tx)]
+        if isinstance(core, Loop):  # a bar, which is full at the best score
+            leds = leds if platform is None else _request_leds(m, platform)
+            for count, led in enumerate(leds, 1):
+                m.d.sync += led.eq(core.score >= math.ceil(core.best_score * count / len(leds)))
         return m
+
+
+def _request_leds(m: Module, platform: Any) -> list[Signal]:
+    numbers = sorted(number for name, number in platform.resources if name == "led")
+    buffers = [io.Buffer("o", platform.request("led", number, dir="-")) for number in numbers]
+    m.submodules += buffers
+    return [buffer.o for buffer in buffers]
+
+
+def shell_of(spec: Spec, cog: Cog, clock_hz: float) -> Shell:
+    """The whole design of a board, with the source of samples that the spec names."""
+    design = loop_design(spec, cog.layout)
+    core = Loop(cog, design) if design else cog
+    return Shell(core, protocol.Frames.of(core.layout), clock_hz)

@@ -1,29 +1,88 @@
 """A board on a serial port, as an engine."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from cognimat.boards import protocol
-from cognimat.boards.host import Host
+from cognimat.boards.catalogue import find_board
+from cognimat.boards.host import Host, open_port
+from cognimat.boards.shell import shell_of
 from cognimat.golden.jit import Numbers
 from cognimat.golden.ports import word_count
+from cognimat.hdl.cog import Cog
+from cognimat.sim.board import SimulatedBoard
 from cognimat.sim.wired import Engine, as_integer, as_words
+from cognimat.spec.loop import BUDGET, loop_design
+from cognimat.spec.schema import Spec
 from cognimat.spec.state import Layout
+
+#: The port that is no device, but the board's design in a simulator.
+SIMULATED = "sim"
+#: Simulated time has no hiccups, and passes slowly.
+_SIMULATED_TRIES = 10
 
 
 class SerialEngine(Engine):
-    def __init__(self, port: Any, layout: Layout) -> None:
+    """It owns `port`, and the simulated `board` at its far end if there is one.
+
+    `layout` is that of all that the shell holds, which is more than the cog if it has a plant.
+    """
+
+    def __init__(self, port: Any, layout: Layout, board: SimulatedBoard | None = None) -> None:
         super().__init__(word_count(layout.sample), word_count(layout.result))
-        self.description = f"the board on {port.name}"
-        self._port, self._host = port, Host(port, protocol.Frames.of(layout))
+        self.description = board.description if board else f"the board on {port.name}"
+        self.port, self.layout, frames = port, layout, protocol.Frames.of(layout)
+        with ExitStack() as opened:
+            for owned in filter(None, (board, port)):
+                opened.callback(owned.close)
+            if board:
+                self.host = Host(port, frames, clock=lambda: board.seconds, tries=_SIMULATED_TRIES)
+            else:
+                self.host = Host(port, frames)
+            self._opened = opened.pop_all()
+
+    @classmethod
+    def simulating(cls, board: SimulatedBoard, layout: Layout) -> "SerialEngine":
+        return cls(open_port(board.plug_in()), layout, board)
 
     def run(self, samples: Numbers, stalls: int = 0) -> Numbers:
-        results = [self._host.request(protocol.SAMPLE, as_integer(row)) for row in samples]
+        results = [self.host.request(protocol.SAMPLE, as_integer(row)) for row in samples]
         return as_words(results, self.result_words)
 
     def access(self, addresses: Numbers, data: Numbers, *, write: bool) -> None:
         operation = protocol.WRITE if write else protocol.READ
         for i, (address, word) in enumerate(zip(addresses.tolist(), data.tolist(), strict=True)):
-            data[i] = self._host.request(operation, address << protocol.ADDRESS_SHIFT | word)
+            data[i] = self.host.request(operation, address << protocol.ADDRESS_SHIFT | word)
+
+    def set_budget(self, steps: int) -> int:
+        """Tell a plant on the chip how many steps to take. Returns how many it had left."""
+        if BUDGET not in self.layout.state:
+            return 0
+        address = self.layout.state[BUDGET].base << protocol.ADDRESS_SHIFT
+        return self.host.request(protocol.WRITE, address | steps)  # which answers with the old word
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """A plant on the chip stands still meanwhile."""
+        left = self.set_budget(0)
+        try:
+            yield
+        finally:
+            self.set_budget(left)
 
     def close(self) -> None:
-        self._port.close()
+        self._opened.close()
+
+
+def connect(port: str, spec: Spec, layout: Layout, cog: Callable[[], Cog]) -> SerialEngine:
+    """The board on `port`, which must hold the cog of `layout`. Only a simulated one needs `cog`.
+
+    A plant on the chip is left running.
+    """
+    design = loop_design(spec, layout)
+    whole = design.layout if design else layout
+    if port != SIMULATED:
+        return SerialEngine(open_port(port), whole)
+    clock_hz = find_board(spec.hardware.board).clock_mhz * 1e6
+    return SerialEngine.simulating(SimulatedBoard(shell_of(spec, cog(), clock_hz), clock_hz), whole)
