@@ -2,22 +2,21 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amaranth import Elaboratable
 from amaranth.build import ResourceError
 
 from cognimat.boards.catalogue import Board
 from cognimat.boards.clock import Clock, Clocked
 from cognimat.boards.estimate import allot
 from cognimat.boards.families import FAMILIES
+from cognimat.boards.shell import Shell
 from cognimat.boards.synthesis import FATAL_WARNINGS, PLAIN_RAM, Netlist, Synthesis, script_for
 from cognimat.errors import CheckFailed, InputError, ToolError
-from cognimat.hdl.cog import Cog
-from cognimat.hdl.netlist import TOP, Socket
+from cognimat.hdl.netlist import TOP, socket_for
 from cognimat.tools import yowasp
 from cognimat.tools.cache import cached
 
@@ -38,38 +37,37 @@ class Bitstream:
     netlist: Netlist  #: Of the cog inside it.
     fmax_mhz: float
     resources: Resources
-    tools: dict[str, str]
 
 
 class Plan:
-    """All that the tools need. `shell` puts a cog among the board's pins."""
+    """All that the tools need. Its methods only wait for them, so they may run on a thread."""
 
-    def __init__(self, cog: Cog, shell: Callable[[Cog], Elaboratable], clock: Clock) -> None:
-        self._clock, self._board = clock, clock.board
-        self._family = FAMILIES[clock.board.family]
+    def __init__(self, shell: Shell, clock: Clock) -> None:
+        self._clock, self._board = clock, (board := clock.board)
+        self._family = family = FAMILIES[board.family]
+        self.tools = {t: yowasp.version(t) for t in ("yosys", family.nextpnr, family.packer)}
+        self.synthesis = Synthesis(shell.core, board)
+        shell.core = socket_for(shell.core)
         try:
-            top = Clocked(shell(Socket(cog)), clock)
-            files = clock.board.new_platform().prepare(top, emit_src=False).files
+            files = board.new_platform().prepare(Clocked(shell, clock), emit_src=False).files
         except ResourceError as error:
             raise InputError(
-                f"{clock.board.name} lacks pins that the design needs ({error}); use another board",
+                f"{board.name} lacks pins that the design needs ({error}); use another board",
                 key="hardware.board",
             ) from None
-        self.synthesis = Synthesis(cog, clock.board)
         self.sources = {name: text for name, text in files.items() if name.startswith("top.")}
-        self.sources["top.il"], around = allot(files["top.il"], clock.board)
-        self.predicted = {
-            name: self.synthesis.needs[name] + around[name] for name in ("ram", "dsp")
-        }
+        self.sources["top.il"], around = allot(files["top.il"], board)
+        self.predicted = {n: self.synthesis.needs[n] + around[n] for n in ("ram", "dsp")}
 
         _, place, pack, *_ = json.loads(files["build_top.json"])["commands"]
         self._place, self._pack = _for_todays_nextpnr(place[1:]), pack[1:]
+        self._json = place[place.index("--json") + 1]
         self.sources["top.ys"] = "\n".join(
             [
                 f"read_json cog.json; blackbox {TOP}; read_rtlil top.il; {PLAIN_RAM}",
-                *script_for(clock.board, "top"),
+                *script_for(board, "top"),
                 f"delete ={TOP}; read_json cog.json; flatten; hierarchy -top top; opt_clean",
-                f"write_json {place[place.index('--json') + 1]}",
+                f"write_json {self._json}",
             ]
         )
 
@@ -78,37 +76,52 @@ class Plan:
         needs = {name: {"used": self.predicted[name], "available": has[name]} for name in has}
         check_fit(needs, self._board, remedies)
 
+    def resources(self) -> Resources:
+        """After synthesis and packing, whether or not they fit."""
+        return _resources((self._linked() / "top.tim").read_text(), self._board)
+
+    def _linked(self) -> Path:
+        """The folder with the whole design: the shell's cells and the cog's, left as they are."""
+        netlist, packing = self.synthesis.run(), [*_less_the_output(self._place), "--pack-only"]
+
+        def link(folder: Path) -> list[Path]:
+            _write(folder, self.sources | {"cog.json": netlist.file.read_text()})
+            yowasp.run("yosys", "-q", *FATAL_WARNINGS, "-l", "top.rpt", "top.ys", cwd=folder)
+            yowasp.run(self._family.nextpnr, *packing, cwd=folder)
+            return [folder / name for name in (self._json, "top.rpt", "top.tim")]
+
+        inputs = [*self.sources.values(), netlist.sha256, *packing, *self.tools.values()]
+        return cached("linked", inputs, link)
+
     def run(self, target_mhz: float, remedies: Remedies) -> Bitstream:
-        """It only waits for outside programs, so it may run on a thread."""
+        board, family = self._board, self._family
         self.check_estimate(remedies)
-        board, family, netlist = self._board, self._family, self.synthesis.run()
-        tools = {tool: yowasp.version(tool) for tool in ("yosys", family.nextpnr, family.packer)}
+        # On a part that is all but full, placement would search for many minutes and then fail.
+        check_fit(resources := self.resources(), board, remedies)
+        netlist, linked, name = self.synthesis.run(), self._linked(), f"top{family.suffix}"
         route = [*self._place, *family.routing, "--freq", f"{self._clock.mhz:g}"]
         route += ["--timing-allow-fail", "--report", "report.json"]
         route += ["--no-tmdriv"] * (board.family == "ice40" and self._clock.mhz <= EASY_MHZ)
 
-        def run_tools(folder: Path) -> list[Path]:
-            for name, text in (self.sources | {"cog.json": netlist.file.read_text()}).items():
-                (folder / name).write_text(text)
-            yowasp.run("yosys", "-q", *FATAL_WARNINGS, "-l", "top.rpt", "top.ys", cwd=folder)
-            # On a part that is all but full, placement would search for many minutes and then fail.
-            yowasp.run(family.nextpnr, *_less_the_output(self._place), "--pack-only", cwd=folder)
-            check_fit(_resources((folder / "top.tim").read_text(), board), board, remedies)
+        def place_and_route(folder: Path) -> list[Path]:
+            _write(folder, self.sources | {self._json: (linked / self._json).read_text()})
             yowasp.run(family.nextpnr, *route, cwd=folder)
             yowasp.run(family.packer, *self._pack, cwd=folder)
-            kept = (f"top{family.suffix}", "report.json", "top.rpt", "top.tim")
-            return [folder / name for name in kept]
+            return [folder / name, folder / "report.json", folder / "top.tim"]
 
-        inputs = [*self.sources.values(), netlist.sha256, *route, *self._pack, *tools.values()]
-        folder = cached("bitstreams", inputs, run_tools)
+        folder = cached("bitstreams", [linked.name, *route, *self._pack], place_and_route)
         fmax = check_timing(json.loads((folder / "report.json").read_text()), target_mhz, remedies)
         logs = {
             "yosys.log": netlist.file.with_name("yosys.log"),
-            "yosys-shell.log": folder / "top.rpt",
+            "yosys-shell.log": linked / "top.rpt",
             "nextpnr.log": folder / "top.tim",
         }
-        resources = _resources(logs["nextpnr.log"].read_text(), board)
-        return Bitstream(folder / f"top{family.suffix}", logs, netlist, fmax, resources, tools)
+        return Bitstream(folder / name, logs, netlist, fmax, resources)
+
+
+def _write(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (folder / name).write_text(text)
 
 
 def _for_todays_nextpnr(arguments: list[str]) -> list[str]:

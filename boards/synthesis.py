@@ -1,4 +1,4 @@
-"""A cog's netlist. It is made apart from the shell, so the one that is checked is the one shipped."""
+"""A cog's netlist. It is made apart from the shell, so the one checked is the one shipped."""
 
 import hashlib
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from cognimat.boards.catalogue import PARTS, Board
 from cognimat.boards.estimate import allot
 from cognimat.boards.families import FAMILIES, MULTIPLIERS_APART
 from cognimat.hdl.cog import Cog
+from cognimat.hdl.loop import Loop
 from cognimat.hdl.netlist import TOP, rtlil_of
 from cognimat.tools import yowasp
 from cognimat.tools.cache import cached
@@ -43,9 +44,9 @@ def script_for(board: Board, top: str) -> list[str]:
 class Synthesis:
     """`needs` is the estimate. `run` only waits for Yosys, so it may be called on a thread."""
 
-    def __init__(self, cog: Cog, board: Board) -> None:
+    def __init__(self, cog: Cog | Loop, board: Board) -> None:
         self._board, rtlil, script = board, rtlil_of(cog), script_for(board, TOP)
-        if cog.datapath.table.frozen:
+        if cog.layout.state.frozen:
             rtlil = yowasp.convert("write_rtlil", rtlil, _PRUNE)
         else:
             script.insert(0, PLAIN_RAM)

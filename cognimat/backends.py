@@ -127,9 +127,10 @@ def open_backend(
     if port is None:
         hardware = Wired(layout, simulator(spec, cog_of(spec, blank=True), backend))
     else:
-        from cognimat.boards.host import open_port
-        from cognimat.sim.serial_engine import SerialEngine
+        from cognimat.sim.serial_engine import connect
 
-        hardware = Wired(layout, SerialEngine(open_port(port), layout))
+        engine = connect(port, spec, layout, lambda: cog_of(spec))
+        engine.set_budget(0)  # a plant on the chip has been running since power-on
+        hardware = Wired(layout, engine)
     hardware.write(state or layout.state.initial(), over_zeros=port is None)
     return hardware

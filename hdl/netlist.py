@@ -1,5 +1,6 @@
 """A cog as RTLIL, with the port names that every simulator and testbench uses."""
 
+from copy import copy
 from typing import Any
 
 from amaranth import ClockSignal, Instance, ResetSignal, Value
@@ -30,13 +31,9 @@ def rtlil_of(cog: Cog) -> str:
     return str(rtlil.convert(cog, name=TOP, ports=ports, emit_src=False))
 
 
-class Socket(Cog):
+def socket_for(cog: Any) -> Any:
     """Stands in a design for a cog that is synthesised by itself, and is put in afterwards."""
-
-    def __init__(self, cog: Cog) -> None:
-        super().__init__(cog.datapath)
-        self.layout = cog.layout
-
-    def elaborate(self, platform: Any) -> Instance:
-        ports = [("i" if is_input else "o", name, value) for name, is_input, value in _ports(self)]
-        return Instance(TOP, *ports, i_clk=ClockSignal(), i_rst=ResetSignal())
+    socket = copy(cog)
+    ports = [("i" if is_input else "o", name, value) for name, is_input, value in _ports(cog)]
+    socket.elaborate = lambda _: Instance(TOP, *ports, i_clk=ClockSignal(), i_rst=ResetSignal())
+    return socket

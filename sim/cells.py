@@ -49,7 +49,7 @@ def _pins(port: Callable[[str], Signal], name: str, width: int) -> Value:
 
 @dataclass(frozen=True)
 class _Port:
-    """`address` counts bits, eight to a byte. Two bytes or more have their enables in its low bits."""
+    """`address` counts bits, eight to a byte. A wider word has byte enables in its low bits."""
 
     width: int
     clock: Value

@@ -72,8 +72,12 @@ def compare_states(table: StateTable, expected: State, actual: State, step: int)
 class Lockstep:
     """Stretches run back to back and with random stalls, by turns."""
 
-    def __init__(self, model: Backend, hardware: Wired, seed: int) -> None:
-        """Only the arrays of the hardware's layout are set and compared."""
+    def __init__(self, model: Backend, hardware: Wired, seed: int, *, bisect: bool = True) -> None:
+        """Only the arrays of the hardware's layout are set and compared.
+
+        Without `bisect`, a difference in the state is reported at the hold that finds it.
+        """
+        self._bisect = bisect and not hardware.layout.state.frozen
         self._model, self._hardware, self._layout = model, hardware, hardware.layout
         self._random = random.Random(seed)
         self._initial = model.read()
@@ -119,7 +123,7 @@ class Lockstep:
     def _locate(self, found: Mismatch, before: State, samples: Numbers, stalls: int) -> None:
         """A wrong weight may take long to show, so rewind and bisect for where the state parts."""
         start, good = self.outcome.steps, -1
-        while found.step - start - good > 1 and not self._layout.state.frozen:
+        while self._bisect and found.step - start - good > 1:
             middle = (good + found.step - start) // 2
             for cog in (self._model, self._hardware):
                 cog.write(before)

@@ -59,7 +59,7 @@ class Native(Engine):
     def __init__(
         self, cog: Cog, *, verilog: str | None = None, waves: bool = False, optimise: bool = True
     ) -> None:
-        """`verilog` stands in for the cog's own. A netlist takes longer to `optimise` than to run."""
+        """`verilog` stands in for the cog's own. To `optimise` a netlist takes too long to pay."""
         super().__init__(*word_counts(cog))
         self.description = f"Verilator {verilator.require().version}"
         verilog = verilog or simulation_verilog(cog)

@@ -1,19 +1,19 @@
 """`cognimat build`: a bitstream for the spec's board."""
 
+import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cognimat import progress
+from cognimat import progress, standalone
 from cognimat.backends import Blueprint
-from cognimat.boards import protocol
-from cognimat.boards.build import Bitstream, Plan
+from cognimat.boards.build import Bitstream, Plan, Resources
 from cognimat.boards.catalogue import find_board
-from cognimat.boards.clock import clock_for
+from cognimat.boards.clock import Clock, clock_for
 from cognimat.boards.families import FAMILIES
-from cognimat.boards.shell import Shell
+from cognimat.boards.shell import shell_of
 from cognimat.errors import CheckFailed, InputError
 from cognimat.files import write_atomically
 from cognimat.kinds import find_kind
@@ -31,6 +31,20 @@ def build(
         return job.deliver(job.run_tools())
 
 
+def resources_of(spec: Spec) -> Resources:
+    """What a build would take, with no placement. It may be more than the part has."""
+    return _plan(Blueprint.of(spec)).resources()
+
+
+def clock_of(spec: Spec) -> Clock:
+    return clock_for(find_board(spec.hardware.board), spec.hardware.clock_mhz)
+
+
+def _plan(blueprint: Blueprint) -> Plan:
+    clock = clock_of(blueprint.spec)
+    return Plan(shell_of(blueprint.spec, blueprint.cog(), clock.mhz * 1e6), clock)
+
+
 class Build:
     """In three parts, so that the slow one can run on a thread beside other stages."""
 
@@ -40,7 +54,7 @@ class Build:
         self.blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
         spec, self._out = self.blueprint.spec, out
         self.remedies = find_kind(spec.kind).remedies
-        self.clock = clock = clock_for(find_board(spec.hardware.board), spec.hardware.clock_mhz)
+        self.clock = clock = clock_of(spec)
         self._target = spec.hardware.target_mhz or clock.mhz
         if self._target < min(clock.mhz, spec.hardware.clock_mhz or clock.mhz):
             raise InputError(
@@ -48,11 +62,7 @@ class Build:
                 "leave it out",
                 key="hardware.target_mhz",
             )
-        self.plan = Plan(
-            self.blueprint.cog(),
-            lambda cog: Shell(cog, protocol.Frames.of(cog.layout), clock.mhz * 1e6),
-            clock,
-        )
+        self.plan = _plan(self.blueprint)
         self._file = out / clock.board.bitstream_name
         out.mkdir(parents=True, exist_ok=True)
 
@@ -82,6 +92,7 @@ class Build:
         cycles = self._cycles_per_step()
         return result | {
             "bitstream": str(self._file),
+            "bitstream_sha256": hashlib.sha256(built.file.read_bytes()).hexdigest(),
             "netlist_sha256": built.netlist.sha256,
             "fmax_mhz": built.fmax_mhz,
             "fmax_includes_multipliers": FAMILIES[board.family].multipliers_timed
@@ -89,10 +100,12 @@ class Build:
             "cycles_per_step": cycles,
             "steps_per_second": self.clock.mhz * 1e6 / cycles,
             "resources": built.resources,
-            "tools": built.tools,
+            "tools": self.plan.tools,
         }
 
     def _cycles_per_step(self) -> float:
+        if self.blueprint.spec.hardware.source == "plant":
+            return standalone.cycles_per_step(self.blueprint)
         engine = Pysim(self.blueprint.cog())
         engine.run(np.zeros((_MEASURED_STEPS + 1, engine.sample_words), np.uint32))
         return engine.cycles / _MEASURED_STEPS

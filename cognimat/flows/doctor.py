@@ -1,5 +1,6 @@
 """`cognimat doctor`: which tools there are, and how to get the rest. It installs nothing."""
 
+import shutil
 from collections.abc import Iterator
 from importlib import metadata
 from typing import Any
@@ -37,10 +38,13 @@ def doctor() -> dict[str, Any]:
         advice.append(f"{found} {verilator.ADVICE}")
     else:
         tools["verilator"] = f"{found.version} ({found.program})"
+    tools["icebox_vlog"] = shutil.which("icebox_vlog")
     return {"tools": tools, "cache": str(cache_folder()), "advice": advice}
 
 
 def lines(r: dict[str, Any]) -> Iterator[str]:
     for name, version in (r["tools"] | {"cache": r["cache"]}).items():
         yield f"{name:33}{version or 'not found'}"
+    if not r["tools"]["icebox_vlog"]:
+        yield "Only `verify --level bitstream` needs icebox_vlog, from IceStorm (fpga-icestorm)."
     yield from r["advice"]

@@ -1,15 +1,18 @@
 """`cognimat verify`: the hardware in lockstep with the fixed model."""
 
+import hashlib
 import itertools
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cognimat import progress
+from cognimat import progress, standalone
 from cognimat.backends import Blueprint, has_verilator, simulator
 from cognimat.boards.catalogue import find_board
+from cognimat.boards.clock import POWER_ON_MICROSECONDS
 from cognimat.boards.synthesis import Synthesis
 from cognimat.errors import CheckFailed, InputError, suggest
 from cognimat.flows.build import Build
@@ -17,8 +20,10 @@ from cognimat.golden.jit import Numbers
 from cognimat.kinds import find_kind
 from cognimat.sim.lockstep import MARGIN, Lockstep, Outcome, Stretch
 from cognimat.sim.wired import Engine, Wired
+from cognimat.spec.loop import loop_design
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import State
+from cognimat.tools import verilator
 
 LONGEST_STRETCH = 50_000
 
@@ -31,12 +36,14 @@ class Effort:
     task_holds: int
     corner_holds: int
     resets: int
+    bisect: bool = True  #: Whether to seek the first step at which the states part.
 
 
 LEVELS = {
     "rtl": Effort(100_000, task_holds=8, corner_holds=8, resets=2),
     "cocotb": Effort(2_000, task_holds=2, corner_holds=4, resets=1),
     "netlist": Effort(10_000, task_holds=2, corner_holds=4, resets=1),
+    "bitstream": Effort(1_000, task_holds=1, corner_holds=1, resets=0, bisect=False),
 }
 WITHOUT_VERILATOR = Effort(1_000, task_holds=1, corner_holds=1, resets=0)
 
@@ -53,6 +60,10 @@ def verify(
 ) -> dict[str, Any]:
     if level not in LEVELS:
         raise InputError(f"cannot verify at '{level}'; {suggest(level, LEVELS)}", key="--level")
+    if level == "bitstream":
+        if waves:
+            raise InputError("a bitstream has no names to show; use --level netlist", key="--waves")
+        return _verify_bitstream(Build(spec, out, checkpoint=checkpoint, frozen=frozen), steps)
     blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
     return _verify(blueprint, level, steps, out / "waves.vcd" if waves else None)
 
@@ -71,20 +82,73 @@ def verify_shipped(build: Build) -> dict[str, Any]:
 def _verify(
     blueprint: Blueprint, level: str, steps: int | None = None, waves: Path | None = None
 ) -> dict[str, Any]:
+    """A plant on the chip is checked in its loop with the cog. The netlist is that loop's."""
     effort = WITHOUT_VERILATOR if level == "rtl" and not has_verilator() else LEVELS[level]
     spec, steps = blueprint.spec, steps or effort.steps
+    looped, facts = spec.hardware.source == "plant", {}
     job = partial(_lockstep, blueprint, steps, effort)
+
+    def check_loop() -> Outcome:
+        with progress.bar("Verifying the loop with its plant"):
+            with closing(simulator(spec, standalone.loop_of(blueprint), level)) as engine:
+                return standalone.check_loop(blueprint, engine, steps, effort.task_holds)
+
     if level == "cocotb":
         from cognimat.sim.cocotb_runner import run_under_cocotb
 
         with progress.bar("Verifying under cocotb"):
             outcome = run_under_cocotb(blueprint.cog(), job)
+    elif looped and level == "netlist":
+        outcome = check_loop()
+        facts["loop_steps"] = outcome.steps
     else:
         with progress.bar(f"Compiling the {level}"):
             engine = simulator(spec, blueprint.cog(), level)
         with progress.bar("Verifying", steps) as advance:
             outcome = job(engine, advance)
+        if looped and not outcome.mismatch:
+            loop = check_loop()
+            outcome.mismatch, facts["loop_steps"] = loop.mismatch, loop.steps
 
+    result = _result(blueprint, level, outcome) | facts
+    if level == "netlist":
+        core = standalone.loop_of(blueprint) if looped else blueprint.cog()
+        netlist = Synthesis(core, find_board(spec.hardware.board)).run()
+        result |= {"board": netlist.board.name, "netlist_sha256": netlist.sha256}
+    if waves:
+        with progress.bar("Recording the waveform"):
+            result["waves"] = str(_record(blueprint, level, outcome.replay, waves))
+    return result
+
+
+def _verify_bitstream(build: Build, steps: int | None) -> dict[str, Any]:
+    """The file that `build` gives, read back and driven through its serial pins."""
+    from cognimat.sim import bitstream
+    from cognimat.sim.board import SimulatedBoard
+    from cognimat.sim.serial_engine import SerialEngine
+
+    blueprint, board, effort = build.blueprint, build.clock.board, LEVELS["bitstream"]
+    steps, design = steps or effort.steps, loop_design(blueprint.spec, blueprint.layout)
+    bitstream.require(board)
+    verilator.require()
+    with progress.bar(f"Building for {board.name}"):
+        file = build.plan.run(build.clock.mhz, build.remedies).file.read_bytes()
+    with progress.bar("Compiling the bitstream"):
+        chip = SimulatedBoard(bitstream.bitstream_verilog(file, board), build.clock.mhz * 1e6)
+    chip.exchange(idle=POWER_ON_MICROSECONDS)  # a byte takes longer than a microsecond
+    engine = SerialEngine.simulating(chip, design.layout if design else blueprint.layout)
+    with progress.bar("Verifying", steps) as advance:
+        if design:
+            with closing(engine):
+                outcome = standalone.check_loop(blueprint, engine, steps)
+        else:
+            outcome = _lockstep(blueprint, steps, effort, engine, advance)
+    outcome.cycles_per_step = None  # the link sets the pace
+    facts = {"board": board.name, "bitstream_sha256": hashlib.sha256(file).hexdigest()}
+    return _result(blueprint, "bitstream", outcome) | facts
+
+
+def _result(blueprint: Blueprint, level: str, outcome: Outcome) -> dict[str, Any]:
     result = {
         "level": level,
         "simulator": outcome.simulator,
@@ -94,17 +158,11 @@ def _verify(
         "resets": outcome.resets,
         "cycles_per_step": outcome.cycles_per_step,
     }
-    if level == "netlist":
-        netlist = Synthesis(blueprint.cog(), find_board(spec.hardware.board)).run()
-        result |= {"board": netlist.board.name, "netlist_sha256": netlist.sha256}
     if outcome.mismatch:
         result |= {
             "mismatch": asdict(outcome.mismatch),
-            "error": f"{outcome.mismatch}; seed {spec.seed}",
+            "error": f"{outcome.mismatch}; seed {blueprint.spec.seed}",
         }
-    if waves:
-        with progress.bar("Recording the waveform"):
-            result["waves"] = str(_record(blueprint, level, outcome.replay, waves))
     return result
 
 
@@ -116,7 +174,7 @@ def _lockstep(
     advance: Callable[[int], None] = lambda steps: None,
 ) -> Outcome:
     with Wired(blueprint.layout, engine) as hardware:
-        lockstep = Lockstep(blueprint.model(), hardware, blueprint.spec.seed)
+        lockstep = Lockstep(blueprint.model(), hardware, blueprint.spec.seed, bisect=effort.bisect)
         return lockstep.check(
             _stretches(blueprint, steps, effort), resets=effort.resets, advance=advance
         )
@@ -169,6 +227,8 @@ def lines(r: dict[str, Any]) -> Iterator[str]:
     yield f"level {r['level']}, on {r['simulator']}; state compared {r['holds']} times"
     if "netlist_sha256" in r:
         yield f"netlist {r['netlist_sha256'][:16]}, for {r['board']}"
+    if "bitstream_sha256" in r:
+        yield f"bitstream {r['bitstream_sha256'][:16]}, for {r['board']}"
     if netlist := r.get("netlist"):
         if "not_checked" in netlist:
             yield f"the netlist is not checked: {netlist['not_checked']}"
