@@ -1,11 +1,13 @@
 """An iCE40 bitstream read back into Verilog by IceStorm, for a simulated board."""
 
-import importlib.util
+import importlib
 import re
 import shutil
+import sys
 import tempfile
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from cognimat.boards.catalogue import Board
 from cognimat.errors import InputError, ToolError
@@ -45,7 +47,7 @@ def bitstream_verilog(bitstream: bytes, board: Board) -> str:
         yowasp.run("iceunpack", "top.bin", "top.asc", cwd=folder)
         command = [str(program), "-d", package, "-n", MODULE, "-p", "top.pcf", "top.asc"]
         text = process.run("icebox_vlog", command, cwd=folder)
-        multipliers = _multipliers(program.with_name("icebox.py"), folder / "top.asc", _nets(text))
+        multipliers = _multipliers(_icebox(program), folder / "top.asc", _nets(text))
 
     text = text[text.index(f"module {MODULE} ") : text.rindex("endmodule")]
     for port in re.findall(r"(?:input|output|inout) (\w+)", text.partition(";")[0]):
@@ -71,13 +73,19 @@ def _bypassed(pll: re.Match[str]) -> str:
     return f"assign {pins['PLLOUTGLOBAL']} = {source}, {pins['LOCK']} = 1'b1;"
 
 
-def _multipliers(icebox_file: Path, configuration: Path, nets: dict[_Segment, str]) -> str:
+def _icebox(program: Path) -> Any:
+    """IceStorm's library, which is installed beside its programs."""
+    sys.path.append(str(program.parent))
+    try:
+        return importlib.import_module("icebox")
+    except ImportError:
+        raise ToolError(f"There is no icebox.py beside {program}. {ADVICE}") from None
+    finally:
+        sys.path.remove(str(program.parent))
+
+
+def _multipliers(icebox: Any, configuration: Path, nets: dict[_Segment, str]) -> str:
     """icebox_vlog leaves the DSP blocks out, but its library knows their pins and bits."""
-    source = importlib.util.spec_from_file_location("icebox", icebox_file)
-    if not (source and source.loader and icebox_file.exists()):
-        raise ToolError(f"There is no {icebox_file}. {ADVICE}")
-    icebox = importlib.util.module_from_spec(source)
-    source.loader.exec_module(icebox)
     chip = icebox.iceconfig()
     chip.read_file(str(configuration))
 
