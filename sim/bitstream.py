@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
+import warnings
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,8 @@ def _icebox(program: Path) -> Any:
     """IceStorm's library, which is installed beside its programs."""
     sys.path.append(str(program.parent))
     try:
-        return importlib.import_module("icebox")
+        with warnings.catch_warnings(action="ignore"):  # of its escapes, which are not ours to mend
+            return importlib.import_module("icebox")
     except ImportError:
         raise ToolError(f"There is no icebox.py beside {program}. {ADVICE}") from None
     finally:

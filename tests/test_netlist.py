@@ -18,7 +18,7 @@ pytestmark = pytest.mark.verilator
 @pytest.mark.parametrize("board", ["ulx3s-85f", "tang-nano-9k"])
 def test_a_trained_netlist_equals_the_model(cli, board):
     """Its weights are in block RAM. The stimulus has extreme operands, and colliding ports."""
-    spec = (write(), "--board", board, "--set", "features.tiles=12")
+    spec = (write(), "--set", f"hardware.board={board}", "--set", "features.tiles=12")
     checkpoint = cli("train", *spec, "--json").json["checkpoint"]
     result = cli("verify", *spec, "--level", "netlist", "--checkpoint", checkpoint, "--json").json
     assert (result.get("error"), result["steps"], result["resets"]) == (None, 10_000, 1)
