@@ -17,14 +17,21 @@ if TYPE_CHECKING:
     from cognimat.agent import Agent
     from cognimat.golden.cog import Backend
     from cognimat.hdl.block import Block
+    from cognimat.report.plates import Plate
+    from cognimat.search.evolution import Genome
     from cognimat.sim.lockstep import Stretch
     from cognimat.tasks.session import Session
 
 S = TypeVar("S", bound=Spec)
 
-BUILT_IN = {"actor-critic": "cognimat.actor_critic.kind:ActorCriticKind"}
+BUILT_IN = {
+    "actor-critic": "cognimat.actor_critic.kind:ActorCriticKind",
+    "dynamic-net": "cognimat.dynamic_net.kind:DynamicNetKind",
+}
 #: An outside package adds a kind by naming its subclass of `Kind` in this group.
 ENTRY_POINTS = "cognimat.kinds"
+#: The two learning curves that are on the scale of the score.
+RETURN, PER_STEP = "return while learning", "reward per step"
 
 
 class Kind(ABC, Generic[S]):
@@ -35,6 +42,10 @@ class Kind(ABC, Generic[S]):
     starter: str
     #: Keys that reach the cog as bus registers only, so they may change while it learns.
     tunable: ClassVar[tuple[str, ...]] = ()
+    #: Sections that a search fills in. A checkpoint's own stand over those of a spec.
+    found: ClassVar[tuple[str, ...]] = ()
+    #: The keys of the formats of what is learnt.
+    weights: ClassVar[tuple[str, ...]] = ()
     #: What to change when a build runs out of "logic", "ram" or "dsp", or misses "timing".
     remedies: ClassVar[Mapping[str, str]] = dict.fromkeys(("logic", "timing"), "make it smaller")
 
@@ -71,8 +82,12 @@ class Kind(ABC, Generic[S]):
         """How long a session lasts by default."""
 
     @abstractmethod
-    def score(self, spec: S, state: State, *, fixed: bool) -> float:
-        """How well `state` does the task. More is better."""
+    def score(self, spec: S, state: State, *, fixed: bool, quick: bool = False) -> float:
+        """How well `state` does the task. More is better. If `quick`, a twin may stand in."""
+
+    def has_twin(self, spec: S) -> bool:
+        """Whether a `quick` score comes from anything but the task itself."""
+        return False
 
     @abstractmethod
     def baseline(self, spec: S) -> float:
@@ -81,6 +96,10 @@ class Kind(ABC, Generic[S]):
     @abstractmethod
     def stimulus(self, spec: S, length: int) -> Iterator["Stretch"]:
         """Seeded stretches of `length` samples, without end, that visit the datapath's corners."""
+
+    def genome(self, spec: S, *, fixed: bool) -> AbstractContextManager["Genome"] | None:
+        """What `evolve` may change, if the kind learns by that. Its spec then has ``[evolve]``."""
+        return None
 
     def textbook(self, spec: S) -> S | None:
         """The same learner without the shortcuts that hardware takes, if there are any."""
@@ -91,12 +110,20 @@ class Kind(ABC, Generic[S]):
         return []
 
     def task_facts(self, spec: S) -> dict[str, Any]:
-        """More keys for the result of `train`. "curve_of" names what a session counts as reward."""
+        """More keys for the result of `train`."""
         return {}
+
+    def curve_of(self, spec: S) -> str:
+        """What a learning curve shows: `RETURN`, `PER_STEP`, or what a session counts as reward."""
+        return PER_STEP
 
     def facts(self, spec: S) -> dict[str, str]:
         """The design in a few lines, for the report."""
         return {}
+
+    def figures(self, spec: S, state: State) -> list["Plate"]:
+        """The kind's own pictures of a trained fixed-point cog, for the report."""
+        return []
 
 
 @cache
