@@ -70,7 +70,7 @@ def _nets(text: str) -> dict[_Segment, str]:
 
 def _bypassed(pll: re.Match[str]) -> str:
     pins = dict(re.findall(r"\.(\w+)\((\w+)\)", pll[0]))
-    source = pins.get("PACKAGEPIN") or pins["REFERENCECLK"]
+    source = pins.get("REFERENCECLK", "clk")  # icebox_vlog leaves a PLL's own pad unconnected
     return f"assign {pins['PLLOUTGLOBAL']} = {source}, {pins['LOCK']} = 1'b1;"
 
 

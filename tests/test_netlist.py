@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from support import write
+from support import TINY, write
 
 from cognimat import ToolError
 from cognimat.boards.families import FAMILIES, MULTIPLIERS_APART
@@ -30,11 +30,16 @@ def test_the_netlist_of_a_part_with_no_dsp_blocks_equals_the_model(cli):
     assert (result.get("error"), result["steps"]) == (None, 10_000)
 
 
-def test_the_ice40_dsp_fault_is_caught(cli, monkeypatch):
-    """With two lanes, two registered products are added, and Yosys drops one without a word."""
+@pytest.fixture
+def faulty(cli, monkeypatch):
+    """A spec in which two registered products are added. Yosys drops one without a word."""
     script = tuple(line for line in FAMILIES["ice40"].script if line != MULTIPLIERS_APART)
     monkeypatch.setitem(FAMILIES, "ice40", replace(FAMILIES["ice40"], script=script))
-    answer = cli("verify", write(), "--level", "netlist", "--set", "hardware.lanes=2", "--json")
+    return write(TINY + 'actor = { decoder = "sum", units = 1 }'), "--set", "hardware.lanes=2"
+
+
+def test_the_ice40_dsp_fault_is_caught(cli, faulty):
+    answer = cli("verify", *faulty, "--level", "netlist", "--json")
     assert (answer.status, answer.json["mismatches"]) == (1, 1)
     assert answer.json["mismatch"]["expected"] != answer.json["mismatch"]["actual"]
 
