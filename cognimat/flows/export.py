@@ -1,0 +1,64 @@
+"""`cognimat export`: the cog as files for a design of the user's own."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cognimat import progress
+from cognimat.backends import Blueprint
+from cognimat.errors import InputError
+from cognimat.export.files import MARK, Export
+from cognimat.export.verilog import run_testbench
+from cognimat.files import write_atomically
+from cognimat.spec.schema import Spec
+from cognimat.vectors import STEPS, golden_vectors
+
+
+def export(
+    spec: Spec,
+    out: Path,
+    *,
+    checkpoint: Path | None = None,
+    frozen: bool = False,
+    steps: int | None = None,
+    verify: bool = False,
+) -> dict[str, Any]:
+    """With `verify`, nothing is written unless the testbench passes."""
+    blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
+    with progress.bar("Exporting"):
+        vectors = golden_vectors(blueprint, steps or STEPS)
+        made, simulator = Export(blueprint, vectors), None
+        texts = made.sources()
+    if verify:
+        with progress.bar("Running the testbench"):
+            simulator = run_testbench(made.name, texts)
+    files = {
+        out / "export" / name: text for name, text in (texts | made.data_sheet(simulator)).items()
+    }
+    for path in files:
+        _refuse_another(path)
+    for path, text in files.items():
+        write_atomically(path, text.encode())
+    return {
+        "module": made.name,
+        "files": [str(path) for path in files],
+        "steps": vectors.steps,
+        "verified_on": simulator,
+    }
+
+
+def _refuse_another(path: Path) -> None:
+    if path.exists():
+        with path.open("rb") as file:
+            if MARK.encode() not in file.read(512):
+                raise InputError(
+                    "is not from an earlier export, and would be overwritten; move it, or give "
+                    "another --out",
+                    file=path,
+                )
+
+
+def lines(r: dict[str, Any]) -> Iterator[str]:
+    outcome = f"passed under {r['verified_on']}" if r["verified_on"] else "was not run"
+    yield f"module {r['module']}; its testbench of {r['steps']:,} steps {outcome}"
+    yield from r["files"]
