@@ -20,13 +20,17 @@ _POLL_SECONDS = 0.005
 _LONGEST_BYTES = 8192
 
 
+class PortError(ToolError):
+    """The serial device is missing, or cannot be opened."""
+
+
 def open_port(device: str) -> serial.Serial:
     try:
         port = serial.Serial(
             device, protocol.BAUD, timeout=_POLL_SECONDS, write_timeout=10, exclusive=True
         )
     except (OSError, ValueError) as error:
-        raise ToolError(
+        raise PortError(
             f"{error}; check the cable, the device's name, your access to it, and that no other "
             "program has it open"
         ) from None

@@ -78,10 +78,10 @@ class SimulatedBoard:
     Until then, `exchange` drives it directly.
     """
 
-    def __init__(self, design: Shell | str, clock_hz: float) -> None:
+    def __init__(self, design: Shell | str, clock_hz: float, *, optimise: bool = True) -> None:
         shell, netlist = (None, design) if isinstance(design, str) else (design, "")
         bench = Cog(_Adapter(shell, clock_hz))
-        self._engine = Native(bench, verilog=netlist + simulation_verilog(bench))
+        self._engine = Native(bench, verilog=netlist + simulation_verilog(bench), optimise=optimise)
         self._turn_seconds = bench.interval / clock_hz
         self._restless = shell is not None and isinstance(shell.core, Loop)
         self.description = f"the board design under {self._engine.description}"

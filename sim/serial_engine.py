@@ -6,6 +6,7 @@ from typing import Any
 
 from cognimat.boards import protocol
 from cognimat.boards.catalogue import find_board
+from cognimat.boards.clock import clock_for
 from cognimat.boards.host import Host, open_port
 from cognimat.boards.shell import shell_of
 from cognimat.golden.jit import Numbers
@@ -84,5 +85,5 @@ def connect(port: str, spec: Spec, layout: Layout, cog: Callable[[], Cog]) -> Se
     whole = design.layout if design else layout
     if port != SIMULATED:
         return SerialEngine(open_port(port), whole)
-    clock_hz = find_board(spec.hardware.board).clock_mhz * 1e6
+    clock_hz = clock_for(find_board(spec.hardware.board), spec.hardware.clock_mhz).mhz * 1e6
     return SerialEngine.simulating(SimulatedBoard(shell_of(spec, cog(), clock_hz), clock_hz), whole)

@@ -1,3 +1,75 @@
 """The commands that hand a design to a board or to another project."""
 
-COMMANDS = ()
+from typing import Annotated
+
+from typer import Option
+
+from cognimat.cli.hardware import Checkpoint, Frozen
+from cognimat.cli.shared import Board, Json, Out, Seed, Set, SpecFile, flow_of
+
+
+def flash(
+    spec: SpecFile,
+    port: Annotated[
+        str | None, Option(metavar="DEVICE", help="For the self-test. Default: found by USB ID.")
+    ] = None,
+    persistent: Annotated[
+        bool, Option("--persistent", help="Replace what the board's flash holds, not its SRAM.")
+    ] = False,
+    loader_board: Annotated[
+        str | None, Option(metavar="NAME", help="openFPGALoader's name for another board.")
+    ] = None,
+    checkpoint: Checkpoint = None,
+    frozen: Frozen = False,
+    board: Board = None,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Build, load the board with openFPGALoader, and test it."""
+    flow_of("flash", spec, out, seed, settings, as_json, board)(
+        port=port,
+        persistent=persistent,
+        loader_board=loader_board,
+        checkpoint=checkpoint,
+        frozen=frozen,
+    )
+
+
+def fetch(
+    spec: SpecFile,
+    port: Annotated[str, Option(metavar="DEVICE", help="The board's serial port.")],
+    board: Board = None,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Save what a running board has learnt, and score it."""
+    flow_of("fetch", spec, out, seed, settings, as_json, board)(port=port)
+
+
+def export(
+    spec: SpecFile,
+    checkpoint: Checkpoint = None,
+    frozen: Frozen = False,
+    steps: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=1_000_000, help="Samples in the testbench. Default: 1,000."),
+    ] = None,
+    verify: Annotated[
+        bool, Option("--verify", help="Run the testbench under Verilator first.")
+    ] = False,
+    board: Board = None,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Write Verilog with AXI ports, a C header, a testbench and a data sheet."""
+    flow = flow_of("export", spec, out, seed, settings, as_json, board)
+    flow(checkpoint=checkpoint, frozen=frozen, steps=steps, verify=verify)
+
+
+COMMANDS = (flash, fetch, export)
