@@ -1,21 +1,29 @@
 """`cognimat verify`: the hardware in lockstep with the fixed model."""
 
+import hashlib
 import itertools
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cognimat import progress
-from cognimat.backends import cog_of, has_verilator, simulator
-from cognimat.errors import InputError, suggest
+from cognimat import progress, standalone
+from cognimat.backends import Blueprint, has_verilator, simulator
+from cognimat.boards.catalogue import find_board
+from cognimat.boards.clock import POWER_ON_MICROSECONDS
+from cognimat.boards.synthesis import Synthesis
+from cognimat.errors import CheckFailed, InputError, suggest
+from cognimat.flows.build import Build
 from cognimat.golden.jit import Numbers
 from cognimat.kinds import find_kind
 from cognimat.sim.lockstep import MARGIN, Lockstep, Outcome, Stretch
 from cognimat.sim.wired import Engine, Wired
+from cognimat.spec.loop import loop_design
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import State
+from cognimat.tools import verilator
 
 LONGEST_STRETCH = 50_000
 
@@ -28,80 +36,160 @@ class Effort:
     task_holds: int
     corner_holds: int
     resets: int
+    bisect: bool = True  #: Whether to seek the first step at which the states part.
 
 
 LEVELS = {
     "rtl": Effort(100_000, task_holds=8, corner_holds=8, resets=2),
     "cocotb": Effort(2_000, task_holds=2, corner_holds=4, resets=1),
     "netlist": Effort(10_000, task_holds=2, corner_holds=4, resets=1),
+    "bitstream": Effort(1_000, task_holds=1, corner_holds=1, resets=0, bisect=False),
 }
 WITHOUT_VERILATOR = Effort(1_000, task_holds=1, corner_holds=1, resets=0)
 
 
 def verify(
-    spec: Spec, out: Path, level: str = "rtl", *, steps: int | None = None, waves: bool = False
+    spec: Spec,
+    out: Path,
+    level: str = "rtl",
+    *,
+    steps: int | None = None,
+    waves: bool = False,
+    checkpoint: Path | None = None,
+    frozen: bool = False,
 ) -> dict[str, Any]:
     if level not in LEVELS:
         raise InputError(f"cannot verify at '{level}'; {suggest(level, LEVELS)}", key="--level")
+    if level == "bitstream":
+        if waves:
+            raise InputError("a bitstream has no names to show; use --level netlist", key="--waves")
+        return _verify_bitstream(Build(spec, out, checkpoint=checkpoint, frozen=frozen), steps)
+    blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
+    return _verify(blueprint, level, steps, out / "waves.vcd" if waves else None)
+
+
+def verify_shipped(build: Build) -> dict[str, Any]:
+    """`verify` on the netlist that goes into a build's bitstream, or why it is "not_checked"."""
+    if not has_verilator():
+        return {"level": "netlist", "not_checked": "it needs Verilator"}
+    try:
+        build.plan.check_estimate(build.remedies)
+    except CheckFailed:
+        return {"level": "netlist", "not_checked": "the design does not fit the part"}
+    return _verify(build.blueprint, "netlist")
+
+
+def _verify(
+    blueprint: Blueprint, level: str, steps: int | None = None, waves: Path | None = None
+) -> dict[str, Any]:
+    """A plant on the chip is checked in its loop with the cog. The netlist is that loop's."""
     effort = WITHOUT_VERILATOR if level == "rtl" and not has_verilator() else LEVELS[level]
-    steps = steps or effort.steps
-    job = partial(_lockstep, spec, steps, effort)
+    spec, steps = blueprint.spec, steps or effort.steps
+    looped, facts = spec.hardware.source == "plant", {}
+    job = partial(_lockstep, blueprint, steps, effort)
+
+    def check_loop() -> Outcome:
+        with progress.bar("Verifying the loop with its plant"):
+            with closing(simulator(spec, standalone.loop_of(blueprint), level)) as engine:
+                return standalone.check_loop(blueprint, engine, steps, effort.task_holds)
+
     if level == "cocotb":
         from cognimat.sim.cocotb_runner import run_under_cocotb
 
         with progress.bar("Verifying under cocotb"):
-            outcome = run_under_cocotb(cog_of(spec), job)
+            outcome = run_under_cocotb(blueprint.cog(), job)
+    elif looped and level == "netlist":
+        outcome = check_loop()
+        facts["loop_steps"] = outcome.steps
     else:
         with progress.bar(f"Compiling the {level}"):
-            engine = simulator(spec, cog_of(spec), level)
+            engine = simulator(spec, blueprint.cog(), level)
         with progress.bar("Verifying", steps) as advance:
             outcome = job(engine, advance)
+        if looped and not outcome.mismatch:
+            loop = check_loop()
+            outcome.mismatch, facts["loop_steps"] = loop.mismatch, loop.steps
 
+    result = _result(blueprint, level, outcome) | facts
+    if level == "netlist":
+        core = standalone.loop_of(blueprint) if looped else blueprint.cog()
+        netlist = Synthesis(core, find_board(spec.hardware.board)).run()
+        result |= {"board": netlist.board.name, "netlist_sha256": netlist.sha256}
+    if waves:
+        with progress.bar("Recording the waveform"):
+            result["waves"] = str(_record(blueprint, level, outcome.replay, waves))
+    return result
+
+
+def _verify_bitstream(build: Build, steps: int | None) -> dict[str, Any]:
+    """The file that `build` gives, read back and driven through its serial pins."""
+    from cognimat.sim import bitstream
+    from cognimat.sim.board import SimulatedBoard
+    from cognimat.sim.serial_engine import SerialEngine
+
+    blueprint, board, effort = build.blueprint, build.clock.board, LEVELS["bitstream"]
+    steps, design = steps or effort.steps, loop_design(blueprint.spec, blueprint.layout)
+    bitstream.require(board)
+    verilator.require()
+    with progress.bar(f"Building for {board.name}"):
+        file = build.plan.run(build.clock.mhz, build.remedies).file.read_bytes()
+    with progress.bar("Compiling the bitstream"):
+        chip = SimulatedBoard(bitstream.bitstream_verilog(file, board), build.clock.mhz * 1e6)
+    chip.exchange(idle=POWER_ON_MICROSECONDS)  # a byte takes longer than a microsecond
+    engine = SerialEngine.simulating(chip, design.layout if design else blueprint.layout)
+    with progress.bar("Verifying", steps) as advance:
+        if design:
+            with closing(engine):
+                outcome = standalone.check_loop(blueprint, engine, steps)
+        else:
+            outcome = _lockstep(blueprint, steps, effort, engine, advance)
+    outcome.cycles_per_step = None  # the link sets the pace
+    facts = {"board": board.name, "bitstream_sha256": hashlib.sha256(file).hexdigest()}
+    return _result(blueprint, "bitstream", outcome) | facts
+
+
+def _result(blueprint: Blueprint, level: str, outcome: Outcome) -> dict[str, Any]:
     result = {
         "level": level,
         "simulator": outcome.simulator,
         "steps": outcome.steps,
         "mismatches": int(outcome.mismatch is not None),
-        "holds": outcome.holds,
+        "holds": 0 if blueprint.table.frozen else outcome.holds,
         "resets": outcome.resets,
         "cycles_per_step": outcome.cycles_per_step,
     }
     if outcome.mismatch:
         result |= {
             "mismatch": asdict(outcome.mismatch),
-            "error": f"{outcome.mismatch}; seed {spec.seed}",
+            "error": f"{outcome.mismatch}; seed {blueprint.spec.seed}",
         }
-    if waves:
-        with progress.bar("Recording the waveform"):
-            result["waves"] = str(_record(spec, level, outcome.replay, out / "waves.vcd"))
     return result
 
 
 def _lockstep(
-    spec: Spec,
+    blueprint: Blueprint,
     steps: int,
     effort: Effort,
     engine: Engine,
     advance: Callable[[int], None] = lambda steps: None,
 ) -> Outcome:
-    model = find_kind(spec.kind).model(spec, fixed=True)
-    with Wired(model.layout, engine) as hardware:
-        lockstep = Lockstep(model, hardware, spec.seed)
+    with Wired(blueprint.layout, engine) as hardware:
+        lockstep = Lockstep(blueprint.model(), hardware, blueprint.spec.seed, bisect=effort.bisect)
         return lockstep.check(
-            _stretches(spec, steps, effort), resets=effort.resets, advance=advance
+            _stretches(blueprint, steps, effort), resets=effort.resets, advance=advance
         )
 
 
-def _stretches(spec: Spec, steps: int, effort: Effort) -> Iterator[Stretch]:
+def _stretches(blueprint: Blueprint, steps: int, effort: Effort) -> Iterator[Stretch]:
     """Nine tenths are what the learner meets on its task. The rest visit the corners."""
-    kind = find_kind(spec.kind)
+    spec, kind = blueprint.spec, find_kind(blueprint.spec.kind)
     on_task = steps - steps // 10 if kind.has_task(spec) else 0
 
     def length(total: int, holds: int) -> int:
         return min(LONGEST_STRETCH, max(2, -(-total // holds)))
 
     if on_task:
-        with kind.session(spec, kind.model(spec, fixed=True)) as session:
+        with kind.session(spec, blueprint.model()) as session:
             record = partial(session.advance, length(on_task, effort.task_holds), record=True)
             yield from _first(on_task, (Stretch(record().samples) for _ in itertools.count()))
     corners = steps - on_task
@@ -115,21 +203,36 @@ def _first(samples: int, stretches: Iterator[Stretch]) -> Iterator[Stretch]:
         samples -= len(stretch.samples)
 
 
-def _record(spec: Spec, level: str, replay: tuple[State, Numbers] | None, path: Path) -> Path:
+def _record(
+    blueprint: Blueprint, level: str, replay: tuple[State, Numbers] | None, path: Path
+) -> Path:
     """The steps around the mismatch or, if there was none, the first few."""
-    state, samples = replay or ({}, next(_stretches(spec, 80 * MARGIN, LEVELS["rtl"])).samples)
+    state, samples = replay or ({}, next(_stretches(blueprint, 80 * MARGIN, LEVELS["rtl"])).samples)
     path.parent.mkdir(parents=True, exist_ok=True)
-    engine = simulator(spec, cog_of(spec), level, waves=True)
-    with Wired(find_kind(spec.kind).layout(spec), engine) as hardware:
-        hardware.write(state)
+    engine = simulator(blueprint.spec, blueprint.cog(), level, waves=True)
+    with Wired(blueprint.layout, engine) as hardware:
+        hardware.write({} if blueprint.table.frozen else state)
         engine.trace(path)
         hardware.run(samples[: 2 * MARGIN])
     return path
 
 
+def _outcome(r: dict[str, Any]) -> str:
+    verb = "differs from" if r["mismatches"] else "equals"
+    return f"{verb} the fixed model after {r['steps']:,} steps"
+
+
 def lines(r: dict[str, Any]) -> Iterator[str]:
-    outcome = "differs from" if r["mismatches"] else "equals"
-    yield f"the hardware {outcome} the fixed model after {r['steps']:,} steps"
+    yield f"the hardware {_outcome(r)}"
     yield f"level {r['level']}, on {r['simulator']}; state compared {r['holds']} times"
+    if "netlist_sha256" in r:
+        yield f"netlist {r['netlist_sha256'][:16]}, for {r['board']}"
+    if "bitstream_sha256" in r:
+        yield f"bitstream {r['bitstream_sha256'][:16]}, for {r['board']}"
+    if netlist := r.get("netlist"):
+        if "not_checked" in netlist:
+            yield f"the netlist is not checked: {netlist['not_checked']}"
+        else:
+            yield f"the netlist {_outcome(netlist)}"
     if "waves" in r:
         yield r["waves"]
