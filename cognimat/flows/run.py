@@ -11,7 +11,7 @@ from cognimat.flows.build import Build
 from cognimat.flows.compare import compare_on
 from cognimat.flows.evolve import evolve_on
 from cognimat.flows.train import require_task, train
-from cognimat.flows.verify import verify
+from cognimat.flows.verify import verify, verify_shipped
 from cognimat.kinds import find_kind
 from cognimat.precision.shrinking import widths_curve
 from cognimat.precision.trials import Bench
@@ -21,6 +21,11 @@ from cognimat.search.executor import executor_for
 from cognimat.spec.schema import Spec
 
 _WIDTH_SEEDS = 3
+
+
+def _with_netlist(netlist: dict[str, Any]) -> dict[str, Any]:
+    failed = {"mismatches": 1, "error": f"in the netlist, {netlist.get('error')}"}
+    return {"netlist": netlist} | (failed if netlist.get("mismatches") else {})
 
 
 def run(
@@ -33,7 +38,7 @@ def run(
     scheduler: str | None = None,
     command: str = "",
 ) -> dict[str, Any]:
-    """A stage that fails its check does not stop the others, but wrong RTL gives no bitstream."""
+    """A stage that fails its check does not stop the others, but wrong logic gives no bitstream."""
     require_task(spec)
     report, stages, shipped = out / "report.html", {}, spec
     with (
@@ -51,10 +56,12 @@ def run(
         with progress.bar("Trying other widths"):
             few = range(spec.seed, spec.seed + _WIDTH_SEEDS)
             stages["compare"]["widths"] = widths_curve(bench, shipped, few)
+        if not stages["verify"]["mismatches"]:
+            stages["verify"] |= _with_netlist(verify_shipped(build))
         with progress.bar(f"Building for {spec.hardware.board}"):
             built = building.result()
     if stages["verify"]["mismatches"]:
-        built = CheckFailed("no bitstream is offered, because the RTL differs from the model")
+        built = CheckFailed("no bitstream is offered, because the hardware differs from the model")
     stages["build"] = build.deliver(built)
     with progress.bar("Writing the report"):
         state = Checkpoint.load(Path(stages["train"]["checkpoint"])).state
