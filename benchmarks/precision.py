@@ -18,7 +18,7 @@ from cognimat.search.executor import executor_for
 DENSE = {"traces.store": "dense"}
 FAULTS = {
     "few integer bits": ("mountaincar", {"numbers.critic_weight": "Q2.14"}),
-    "few integer bits in the value": ("cartpole", {"numbers.value": "Q5.11"}),
+    "few integer bits in the value": ("mountaincar", {"numbers.value": "Q4.12"}),
     "few fraction bits": ("mountaincar", {"numbers.critic_weight": "Q6.1"}),
     "few fraction bits in the actor": ("cartpole", {"numbers.actor_weight": "Q4.3"}),
     "floor": ("cartpole", {"numbers.weight": "Q6.10", "numbers.rounding": "floor"}),

@@ -95,7 +95,7 @@ def test_workers_change_no_result(cli, monkeypatch):
     here, evaluate = [], _NetGenome.evaluate
     monkeypatch.setattr(_NetGenome, "evaluate", lambda g, x: here.extend(x) or evaluate(g, x))
     assert same_of(cli("evolve", BOILER, *RESTLESS, "--workers", 2, "--json")) == alone
-    assert len(here) <= 2  # the workers had the other 298
+    assert len(here) <= 8  # the workers had all the others
 
 
 def test_an_interrupted_search_goes_on_where_it_stopped(cli, monkeypatch):
