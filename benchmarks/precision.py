@@ -40,8 +40,9 @@ def verdict(name, spec):
         began, r = time.perf_counter(), compare_on(bench, None, None)
     blamed = [f"{row['key']} ({', '.join(row['faults'])})" for row in r["blame"]]
     seen = [f"{row['key']} ({', '.join(row['faults'])})" for row in r["diagnosis"] if row["faults"]]
+    seconds = time.perf_counter() - began
     print(
-        f"{name}: {r['verdict']} on {len(r['seeds'])} seeds in {time.perf_counter() - began:.0f} s; "
+        f"{name}: {r['verdict']} on {len(r['seeds'])} seeds in {seconds:.0f} s; "
         f"{r['fixed_score']:.4g} against {r['float_score']:.4g}; blamed {blamed}, seen {seen}",
         flush=True,
     )

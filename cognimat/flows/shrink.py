@@ -18,6 +18,8 @@ from cognimat.precision.shrinking import Shrinker, widths_curve
 from cognimat.precision.trials import Arm, Bench
 from cognimat.precision.verdict import MARGIN
 from cognimat.report.page import write_report
+from cognimat.flows.evolve import evolve_on
+from cognimat.search.evolution import evolves
 from cognimat.search.executor import executor_for
 from cognimat.spec.schema import Spec
 from cognimat.spec.writer import write_spec
@@ -42,6 +44,8 @@ def shrink(
     require_task(spec)
     margin, used = margin or MARGIN, range(spec.seed, spec.seed + (seeds or SEARCH_SEEDS))
     with executor_for(spec, out, workers, scheduler) as executor:
+        if evolves(spec):  # what ships is the evolved cog, so that is what must keep its score
+            spec, _ = evolve_on(executor, spec, out)
         bench = Bench(spec, executor)
         with progress.bar("Measuring the ranges"):
             rows = diagnose(executor, _lengthened(spec))["diagnosis"]
@@ -74,7 +78,8 @@ def shrink(
         "spec": str(out / "shrunk.toml"),
     }
     heading = f"The cheapest formats that `cognimat shrink` confirmed, at a margin of {margin:.0%}."
-    sections = tuple(key for key in best.keys() if numbers.is_numeric(key))  # noqa: SIM118
+    found = (f"{section}." for section in find_kind(spec.kind).found)
+    sections = (*filter(numbers.is_numeric, best.keys()), *found)
     write_spec(out / "shrunk.toml", best, sections, heading)
     with progress.bar("Writing the report"):
         stages = {"compare": checks["fresh"], "shrink": result}

@@ -80,7 +80,8 @@ class Shrinker:
 
     def _options(self, spec: Spec, key: str) -> Iterator[Spec]:
         form = formats_of(spec)[key]
-        if reach := self._ranges.get(key):
+        # Weights that never change have no range to measure, and the spec refuses too narrow a one.
+        if reach := self._ranges.get(key, 0.5 * (key in weight_keys(spec))):
             spec = self._least(spec, key, "integer", math.frexp(reach)[1] + form.signed)
         yield (spec := self._least(spec, key, "fraction", 0))
         # A better mode may allow fewer bits. Floor takes no adder, but seldom pays.
