@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from cognimat.golden.jit import Number, Numbers, generic, inline, is_float
+from cognimat.golden.probe import decided, tape_cells
 from cognimat.golden.rounding import Rounder, narrow
 from cognimat.spec.decoding import DRAW_BITS, logistic_table
 from cognimat.spec.formats import Format, Narrowing
@@ -16,6 +17,7 @@ class Bernoulli(NamedTuple):
     one: int
     draw_gain: int
     centred: bool
+    tape: Numbers | None
 
     @classmethod
     def of(
@@ -23,9 +25,8 @@ class Bernoulli(NamedTuple):
     ) -> "Bernoulli":
         table = logistic_table(preference.target, probability)
         one = 1 << probability.fraction
-        return cls(
-            Rounder.of(preference), table, preference.target.step, one, 2**DRAW_BITS // one, centred
-        )
+        to, step = Rounder.of(preference), preference.target.step
+        return cls(to, table, step, one, 2**DRAW_BITS // one, centred, tape_cells())
 
 
 @generic
@@ -45,4 +46,5 @@ def choose(
     """
     p = _logistic(unit, narrow(preference, unit.to_address, noise, element))
     fires = chance < p * unit.draw_gain if explore else preference > 0
+    fires = decided(unit.tape, fires) != 0
     return fires, fires * unit.one - (unit.one // 2 if unit.centred else p)

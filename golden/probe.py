@@ -24,22 +24,68 @@ ENTRIES = (
 _ROUNDED, _SIZE, _LOST, _LOST_SIZE, _ERROR, _ERROR_SIZE = range(6)
 _HELD, _SATURATED, _PEAK, _DECAYED, _STUCK = range(6, len(ENTRIES))
 
-_tallies: ContextVar[dict[Narrowing, Numbers] | None] = ContextVar("tallies", default=None)
+_MODE, _COUNT, _DIFFERING, _HEAD = range(4)
+_FREE, _RECORDING, _FOLLOWING = range(3)
+
+
+class Tape:
+    """A model's decisions, such as its actions, for another model to make the same ones."""
+
+    def __init__(self, length: int = 1 << 22) -> None:
+        self.cells = np.zeros(_HEAD + length, np.int32)
+        self.decisions = self.differing = (
+            0  #: That were followed, and those it would not have made.
+        )
+
+    @contextmanager
+    def running(self, *, follow: bool) -> Iterator[None]:
+        self.cells[:_HEAD] = _FOLLOWING if follow else _RECORDING, 0, 0
+        yield
+        self.cells[_MODE] = _FREE
+        self.decisions += int(self.cells[_COUNT]) * follow
+        self.differing += int(self.cells[_DIFFERING])
+
+
+_probes: ContextVar[tuple[dict[Narrowing, Numbers], Tape] | None] = ContextVar(
+    "probes", default=None
+)
 
 
 @contextmanager
-def probing() -> Iterator[dict[Narrowing, Numbers]]:
+def probing(tape: Tape | None = None) -> Iterator[dict[Narrowing, Numbers]]:
     tallies: dict[Narrowing, Numbers] = {}
-    token = _tallies.set(tallies)
+    token = _probes.set((tallies, tape or Tape(0)))
     try:
         yield tallies
     finally:
-        _tallies.reset(token)
+        _probes.reset(token)
 
 
 def tally_for(narrowing: Narrowing) -> Numbers | None:
-    tallies = _tallies.get()
-    return None if tallies is None else tallies.setdefault(narrowing, np.zeros(len(ENTRIES)))
+    probes = _probes.get()
+    return probes[0].setdefault(narrowing, np.zeros(len(ENTRIES))) if probes else None
+
+
+def tape_cells() -> Numbers | None:
+    probes = _probes.get()
+    return probes[1].cells if probes else None
+
+
+def _decided(tape: Numbers, choice: int) -> int:
+    place = _HEAD + tape[_COUNT]
+    if tape[_MODE] == _FREE or place == len(tape):
+        return choice
+    tape[_COUNT] += 1
+    if tape[_MODE] == _RECORDING:
+        tape[place] = choice
+    tape[_DIFFERING] += tape[place] != choice
+    return tape[place]  # type: ignore[no-any-return]
+
+
+@generic
+def decided(tape: Numbers | None, choice: Any) -> Any:
+    """`choice`, unless the model is following a tape."""
+    return (lambda tape, choice: choice) if tape == numba.types.none else _decided
 
 
 def _note(body: Callable[..., None]) -> Callable[..., None]:

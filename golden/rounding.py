@@ -64,7 +64,7 @@ def saturate(x: Number, to: Rounder) -> Number:
 def limit(x: Number, low: Number, high: Number, to: Rounder) -> Number:
     """The same within limits that are part of the model, so the float model has them too."""
     held = max(min(x, high), low)
-    probe.note_range(to.tally, held, to.low, to.high)
+    probe.note_range(to.tally, held, to.low, to.high + 1)  # a limit may be the end of the range
     to.saturations[0] += np.uint64(held != x)
     return held
 

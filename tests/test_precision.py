@@ -87,7 +87,7 @@ def test_the_replay_isolates_a_quantitys_error():
         return {row["name"]: row["relative"] for row in replay["errors"]}
 
     sound, coarse = errors({}), errors({"numbers.actor_weight": "Q4.3"})
-    assert coarse["actor.weight"] > 5 * sound["actor.weight"]
+    assert coarse["actor.weight"] > 0.1 > 0.02 > sound["actor.weight"]
     assert coarse["critic.weight"] == sound["critic.weight"] < 0.02
 
 

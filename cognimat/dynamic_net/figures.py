@@ -19,7 +19,7 @@ from cognimat.spec.synapses import signal_names
 SHOWN = 10
 _STEPS, _POINTS = 3000, 500
 _CLASSES = ("#f3f4f6", "#1e3a8a", "#60a5fa", "#d1d5db", "#fb923c", "#9a3412")
-_SIGNS = {True: "#c2410c", False: "#1d4ed8"}
+_SIGNS = {1: "#c2410c", 0: "#6b7280", -1: "#1d4ed8"}
 
 
 def net_figures(
@@ -62,8 +62,11 @@ def _graph(design: NetDesign, state: State, shown: int, some: str) -> Plate:
         places |= dict(zip(neurons, zip(np.cos(turns), np.sin(turns), strict=True), strict=False))
         graph, axes = nx.DiGraph(), figure.subplots()
         graph.add_nodes_from(places)
-        graph.add_weighted_edges_from(s for s in synapses if s[2] and {*s[:2]} <= places.keys())
-        sizes = np.array([weight for _, _, weight in graph.edges(data="weight")])
+        visible = {(a, b): w for a, b, w in synapses if w and a in places and b in places}
+        graph.add_edges_from(edge for edge in visible if edge[0] != edge[1])
+        arrows = [visible[edge] for edge in graph.edges]
+        rims = [visible.get((node, node), 0.0) for node in graph]
+        scale = 2.4 / max(map(abs, visible.values()), default=1)
         functions = (ACTIVATIONS[code] for code in state["neuron.activation"])
         labels = {n: n for n in inputs} | {
             n: f"{n}\n{f}" for n, f in zip(neurons[:shown], functions, strict=False)
@@ -79,15 +82,19 @@ def _graph(design: NetDesign, state: State, shown: int, some: str) -> Plate:
             font_size=9,
             node_size=1100,
             node_color=fills,
-            edgecolors="#6b7280",
-            edge_color=[_SIGNS[bool(size > 0)] for size in sizes],
-            width=0.3 + 2.2 * np.abs(sizes) / np.abs(sizes).max(initial=1e-9),
+            edgecolors=[_SIGNS[np.sign(weight)] for weight in rims],
+            linewidths=0.4 + scale * np.abs(rims),
+            edge_color=[_SIGNS[np.sign(weight)] for weight in arrows],
+            width=0.4 + scale * np.abs(arrows),
             connectionstyle="arc3,rad=0.1",
         )
         axes.set(xlim=(-3.1, 1.5), ylim=(-1.4, 1.6))
         axes.set_axis_off()
 
-    caption = "The net. Red synapses are positive, blue ones negative, and yellow neurons outputs."
+    caption = (
+        "The net. Red synapses are positive and blue ones negative, and a neuron's rim is its "
+        "synapse to itself. Yellow neurons are outputs."
+    )
     return plate("net", caption + some, [("source", "target", "weight"), *synapses], draw, 3.2)
 
 

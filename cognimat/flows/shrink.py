@@ -9,6 +9,7 @@ from typing import Any
 from cognimat import progress
 from cognimat.flows.build import resources_of
 from cognimat.flows.compare import verdict_lines
+from cognimat.flows.evolve import evolve_on
 from cognimat.flows.train import require_task
 from cognimat.kinds import find_kind
 from cognimat.precision import numbers
@@ -18,7 +19,6 @@ from cognimat.precision.shrinking import Shrinker, widths_curve
 from cognimat.precision.trials import Arm, Bench
 from cognimat.precision.verdict import MARGIN
 from cognimat.report.page import write_report
-from cognimat.flows.evolve import evolve_on
 from cognimat.search.evolution import evolves
 from cognimat.search.executor import executor_for
 from cognimat.spec.schema import Spec

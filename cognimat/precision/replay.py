@@ -19,9 +19,11 @@ def watch(spec: Spec, fixed: bool) -> dict[str, Any]:
     """Run the task with probes. Returns their `tallies` and, beside float, the `replay`."""
     spec = Evolution(spec).run().best if evolves(spec) else spec
     kind = find_kind(spec.kind)
-    with probe.probing() as tallies:
+    tape = probe.Tape()
+    with probe.probing(tape) as tallies:
         model = kind.model(spec, fixed=fixed)
-    replay = None if fixed else _Replay(model, kind.model(spec, fixed=True))
+    with probe.probing(tape):
+        replay = None if fixed else _Replay(model, kind.model(spec, fixed=True), tape)
     steps = kind.steps(spec)
     with kind.session(spec, model) as session, np.errstate(all="ignore"):
         for number in range(WINDOWS):
@@ -50,15 +52,13 @@ def _by_key(tallies: dict[Narrowing, Any]) -> dict[str, dict[str, Any]]:
 
 
 class _Replay:
-    """In each window, the fixed model starts from float's state and gets float's samples.
+    """In each window, the fixed model starts from float's state, gets float's samples, and is
+    made to take float's actions. So the two differ by their arithmetic alone."""
 
-    The windows are short, because in the end one differing action parts even these two.
-    """
-
-    def __init__(self, ideal: Backend, fixed: Backend) -> None:
-        self._ideal, self._fixed = ideal, fixed
+    def __init__(self, ideal: Backend, fixed: Backend, tape: probe.Tape) -> None:
+        self._ideal, self._fixed, self._tape = ideal, fixed, tape
         self._sums: dict[str, Any] = defaultdict(lambda: np.zeros(3))
-        self._samples = self._differing = 0
+        self._samples = 0
 
     def window(self, start: dict[str, Any], samples: Any) -> None:
         layout, ideal, fixed = self._ideal.layout, self._ideal, self._fixed
@@ -69,13 +69,13 @@ class _Replay:
         ranges = np.array(
             [(f.format.min_code, f.format.max_code) for f, _ in layout.sample.columns]
         )
-        actual = fixed.run(np.rint(samples).clip(*ranges.T).astype(np.int64))
-        ideal.write(start)  # which brings it to the same end again
-        expected, reached = ideal.run(samples), fixed.read()
-
-        exact = [field.exact for field, _ in layout.result.columns]
+        ideal.write(start)  # the same samples bring it to the same end again
+        with self._tape.running(follow=False):
+            expected = ideal.run(samples)
+        with self._tape.running(follow=True):
+            actual = fixed.run(np.rint(samples).clip(*ranges.T).astype(np.int64))
+        reached = fixed.read()
         self._samples += len(samples)
-        self._differing += int((actual != expected)[:, exact].any(axis=1).sum())
         for field in layout.result:
             span = layout.result.span(field.name)
             self._add(f"result {field.name}", field, expected[:, span], actual[:, span])
@@ -98,5 +98,5 @@ class _Replay:
             for name, (error, size, count) in self._sums.items()
             if size
         ]
-        share = self._differing / max(1, self._samples)
-        return {"samples": self._samples, "differing_actions": share, "errors": errors}
+        share = self._tape.differing / max(1, self._tape.decisions)
+        return {"samples": self._samples, "differing_decisions": share, "errors": errors}

@@ -33,7 +33,7 @@ def cost(spec: Spec) -> int:
     return memory_bits(spec) + WIDTH_COST * widths + GENERATOR_COST * stochastic
 
 
-def widths_curve(bench: Bench, spec: Spec, seeds: range) -> list[dict[str, Any]]:
+def widths_curve(bench: Bench, spec: Spec, seeds: range) -> dict[str, Any]:
     """The scores with the weights narrower and wider by a few fraction bits."""
     formats, arms = formats_of(spec), {}
     keys = weight_keys(spec)
@@ -43,8 +43,9 @@ def widths_curve(bench: Bench, spec: Spec, seeds: range) -> list[dict[str, Any]]
         }
         if keys and (each := tried(spec, moved)):
             arms[max(form.width for form in moved.values())] = Arm(each, True, quick=True)
-    trials = bench.run(arms, seeds)
-    return [{"bits": bits, "scores": each.scores.tolist()} for bits, each in trials.items()]
+    ideal, *trials = bench.run({0: Arm(spec, False, quick=True), **arms}, seeds).values()
+    fixed = [each.scores.tolist() for each in trials]
+    return {"bits": list(arms), "fixed": fixed, "float": ideal.scores.tolist()}
 
 
 class Shrinker:

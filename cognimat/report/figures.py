@@ -17,7 +17,7 @@ def comparison_plates(compare: dict[str, Any]) -> list[Plate]:
     plates = [_curves(compare), _seeds(compare)]
     ranged = [row for row in compare["diagnosis"] if row["range_needed"]]
     plates += [_ranges(ranged)] if ranged else []
-    return plates + ([_widths(compare)] if compare.get("widths") else [])
+    return plates + ([_widths(compare)] if compare.get("widths", {}).get("bits") else [])
 
 
 def _curves(compare: dict[str, Any]) -> Plate:
@@ -91,14 +91,14 @@ def _ranges(quantities: list[dict[str, Any]]) -> Plate:
 
 
 def _widths(compare: dict[str, Any]) -> Plate:
-    bits = [row["bits"] for row in compare["widths"]]
-    scores = np.array([row["scores"] for row in compare["widths"]])
+    widths = compare["widths"]
+    bits, scores, ideal = widths["bits"], np.array(widths["fixed"]), np.median(widths["float"])
 
     def draw(figure: Figure) -> None:
         axes, colour = figure.subplots(), _COLOURS["fixed"]
         axes.fill_between(bits, scores.min(1), scores.max(1), color=colour, alpha=0.15, linewidth=0)
         axes.plot(bits, np.median(scores, 1), "o-", color=colour, label="fixed", markersize=4)
-        axes.axhline(compare["float_score"], color=_COLOURS["float"], label="float", linewidth=1)
+        axes.axhline(float(ideal), color=_COLOURS["float"], label="float", linewidth=1)
         axes.set(xlabel="bits of a weight", ylabel="score", xticks=bits)
         figure.legend(**_LEGEND)
 

@@ -66,9 +66,7 @@ def _real(value: float) -> str:
 
 
 def _share(value: float) -> str:
-    return (
-        "0" if not value else "<0.1%" if abs(value) < 0.001 else f"{value:.1%}".replace(".0%", "%")
-    )
+    return "<0.1%" if 0 < abs(value) < 0.001 else f"{value:.1%}".replace(".0%", "%")
 
 
 def _data_url(text: str, media_type: str) -> str:

@@ -24,6 +24,7 @@ from cognimat.golden.decoder import allowed_actions
 from cognimat.golden.director import direct
 from cognimat.golden.generator import draw
 from cognimat.golden.jit import Numbers, inline
+from cognimat.golden.probe import decided
 from cognimat.golden.reinforcer import Reinforcer, reinforce
 from cognimat.golden.rounding import Rounder, narrow
 from cognimat.golden.scanner import load
@@ -139,9 +140,10 @@ def learn(d: Dense, sample: Numbers, result: Numbers) -> None:
         aim, best, greedy = choose_action(
             critic.estimates[NOW], allowed, chances, q.epsilon[0], explore
         )
-        result[0] = q.taken[0] = aim
+        tape = policy.actor.unit.tape
+        result[0] = q.taken[0] = aim = decided(tape, aim)
         if q.off_policy:  # Watkins: learn the best action's value, and let no credit pass another
-            aim, q.greedy[0] = best, greedy
+            aim, q.greedy[0] = best, decided(tape, greedy)
 
     target = direct(critic.estimates[TARGET, aim], terminated != 0)
     d.deltas[0] = reinforce(critic.reinforcer, 0, reward, target, value, linked, noise)
