@@ -40,7 +40,8 @@ class GoldenLoop(tasks.TwinSession):
     """Any back end's cog, with the plant's golden twin on the host."""
 
     def __init__(self, cog: Backend, design: LoopDesign) -> None:
-        super().__init__(cog, Twin(cart_pole.reset, cart_pole.step, design.time_limit), seed=0)
+        twin = Twin(cart_pole.reset, cart_pole.step, len(STATE), design.time_limit)
+        super().__init__(cog, twin, seed=0)  # the seed is in the plant's initial state
         self._table = design.saved
         self.restore(design.saved.initial())
 

@@ -24,10 +24,11 @@ class Vectors:
 
 
 def golden_vectors(blueprint: Blueprint, steps: int = STEPS) -> Vectors:
+    """The first stretch writes no settings, so that it tests those of power-on."""
     model, table, stretches = blueprint.model(), blueprint.layout.state, []
     stimulus = find_kind(blueprint.spec.kind).stimulus(blueprint.spec, -(-steps // _STRETCHES))
     for stretch in itertools.islice(stimulus, _STRETCHES):
-        settings = {name: codes for name, codes in stretch.settings.items() if name in table}
+        settings = {n: codes for n, codes in stretch.settings.items() if stretches and n in table}
         samples = stretch.samples[:steps]
         model.write(settings)
         stretches.append((settings, samples, model.run(samples)))

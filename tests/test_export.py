@@ -266,6 +266,15 @@ def test_a_trained_cog_is_exported(cli, frozen):
     assert icarus(folder).stdout.startswith("PASS: 50 results")
 
 
+def test_another_kind_is_exported(cli):
+    net = "net = { neurons = 2, weights = [[0.5, -1.0, 0.25], [1.0, 0.0, -0.5]] }"
+    answer = cli(
+        "export", write(f'kind = "dynamic-net"\ntask.plant = "boiler"\n{net}'), "--steps", 50
+    )
+    assert answer.status == 0, answer.err
+    assert icarus(Path("build/tiny/export")).stdout.startswith("PASS: 50 results")
+
+
 def test_an_export_needs_no_simulator_and_says_what_is_not_checked(cli, bare_path):
     answer = cli("export", write(), "--json")
     assert (answer.status, answer.json["verified_on"]) == (0, None)

@@ -71,13 +71,8 @@ def test_a_board_that_differs_fails(cli, loader, no_tools, monkeypatch, name, fo
         Wired(engine.layout, engine).write({name: np.array(99)})
         return engine
 
-    def without_settings(blueprint):
-        vectors = golden_vectors(blueprint, 20)
-        vectors.stretches[0][0].clear()
-        return vectors
-
     monkeypatch.setattr(flash, "connect", damaged)
-    monkeypatch.setattr(flash, "golden_vectors", without_settings)
+    monkeypatch.setattr(flash, "golden_vectors", lambda blueprint: golden_vectors(blueprint, 20))
     answer = cli("flash", write(), *ON_SIM)
     assert (answer.status, answer.json["mismatch"]["field"]) == (1, found)
 

@@ -184,6 +184,7 @@ def test_a_checkpoint_of_another_source_starts_a_new_episode(cli, then, now):
     ("setting", "said"),
     [
         ("task.options.sutton_barto_reward=true", "task.options.sutton_barto_reward: is unknown"),
+        ("task.observe=[3, 2, 1, 0]", "task.observe: is unknown"),
         ("features.low=[2, -3, -1, -3]", "features: the plant on the chip can only shift"),
     ],
 )
@@ -198,3 +199,10 @@ def test_another_task_cannot_go_on_the_chip(cli):
     answer = cli("build", write(), "--set", "hardware.source=plant")
     assert answer.status == 2
     assert "tiny.toml: hardware.source: the one plant that can go on the chip" in answer.err
+
+
+def test_another_kind_cannot_have_the_plant(cli):
+    spec = ROOT / "examples" / "memory-cartpole.toml"
+    answer = cli("train", spec, "--set", "hardware.source=plant", "--set", "task.steps=1")
+    assert answer.status == 2
+    assert "hardware.source" in answer.err

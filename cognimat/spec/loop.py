@@ -28,8 +28,8 @@ class LoopDesign:
         self.time_limit = _time_limit(spec)
         if tuple(cog.sample.fields) != _FIELDS or "action" not in cog.result.fields:
             raise InputError(
-                "the plant on the chip gives one learner an observation and one reward, and takes "
-                'an action; leave out [values] and task.mask, or use "link"',
+                "the plant on the chip needs one actor–critic with no [values] and no task.mask; "
+                'use that, or feed the board from a host with "link"',
                 key=_KEY,
             )
         self.sensors = _sensors(cog)
@@ -75,10 +75,10 @@ def _time_limit(spec: Spec) -> int:
         )
     options = dict(task.get("options", {}))
     limit = options.pop("max_episode_steps", cart_pole.TIME_LIMIT)
-    for name in options:
+    for key in ["observe"] * ("observe" in task) + [f"options.{name}" for name in options]:
         raise InputError(
             'is unknown to the plant on the chip; drop it, or set hardware.source = "link"',
-            key=f"task.options.{name}",
+            key=f"task.{key}",
         )
     if not isinstance(limit, int) or not 1 <= limit < 1 << 48:
         raise InputError(
