@@ -63,11 +63,8 @@ class GoldenLoop(tasks.TwinSession):
         return {PREFIX + name: self._table[PREFIX + name].codes(v) for name, v in values.items()}
 
     def restore(self, saved: State) -> None:
-        plant, state, tally = (
-            within(saved, PREFIX),
-            np.zeros(STATE_SIZE),
-            np.zeros_like(self._tally),
-        )
+        plant = within(saved, PREFIX)
+        state, tally = np.zeros(STATE_SIZE), np.zeros_like(self._tally)
         state[: len(STATE)] = [plant[name] for name in STATE]
         tally[-2:] = _return_so_far(saved), plant["age"]
         same = {name: plant[name] for name in ("generator", "action")}
