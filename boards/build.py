@@ -2,12 +2,14 @@
 
 import json
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from amaranth.build import ResourceError
+from amaranth.hdl import UnusedElaboratable
 
 from cognimat.boards.catalogue import Board
 from cognimat.boards.clock import Clock, Clocked
@@ -51,6 +53,7 @@ class Plan:
         try:
             files = board.new_platform().prepare(Clocked(shell, clock), emit_src=False).files
         except ResourceError as error:
+            warnings.simplefilter("ignore", UnusedElaboratable)  # of the half-made design
             raise InputError(
                 f"{board.name} lacks pins that the design needs ({error}); use another board",
                 key="hardware.board",

@@ -84,7 +84,7 @@ class Cog(wiring.Component):
         return m
 
     def _serve_bus(self, m: Module, *, drained: Any, started: Any) -> Any:
-        """Run requests, and after a reset the sweep that clears the memories. True during that."""
+        """Run requests, and after a reset the sweep that clears memories. True if samples wait."""
         bus, access, table = self.bus, self.datapath.access, self.datapath.table
         if table.frozen:
             m.d.comb += self.bus.ack.eq(self.bus.request)
@@ -96,7 +96,7 @@ class Cog(wiring.Component):
 
         ready = (phase == 0) & drained & ~access.unsettled
         m.d.sync += phase.eq(phase << 1 | ready & (bus.request | clearing))
-        with m.If(~used):
+        with m.If(table.all_kept or ~used):
             m.d.sync += after_reset.eq(0)
         with m.If(started | bus.ack):
             m.d.sync += used.eq(1)
@@ -115,4 +115,5 @@ class Cog(wiring.Component):
             bus.ack.eq(phase[-1] & ~clearing),
             bus.read_data.eq(access.read_data),
         ]
-        return clearing
+        # A reset does not hold a kept register, so no sample may start while it lasts.
+        return after_reset if table.all_kept else clearing

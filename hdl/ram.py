@@ -20,7 +20,7 @@ class Ram(wiring.Component):
         self, shape: Any, depth: int, *, masked: bool = False, init: Sequence[int] = ()
     ) -> None:
         """If `masked`, `write` has a bit for each bit of a row. Rows past `init` start as 0."""
-        self._init = init
+        self._init = init if any(init) else ()  # Amaranth takes long over each row
         self._depth, self._granularity = max(2, depth), 1 if masked else None
         super().__init__(
             {

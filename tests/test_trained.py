@@ -9,6 +9,7 @@ from cognimat.flows.verify import verify
 from cognimat.golden.ports import to_words
 from cognimat.sim.lockstep import Lockstep
 from cognimat.sim.native import Native
+from cognimat.sim.pysim import Stepper
 from cognimat.sim.wired import Wired
 from cognimat.spec.state import state_sha256
 
@@ -59,6 +60,21 @@ def test_a_reset_in_any_cycle_of_a_step_leaves_a_cog_that_follows_the_rule(tmp_p
             hardware.engine.reset(to_words(cog.layout.sample, stretch.samples)[0], cycles)
             model.write(hardware.read())
             assert Lockstep(model, hardware, 1).check([stretch]).mismatch is None
+
+
+def test_a_sample_that_is_offered_during_reset_waits(tmp_path):
+    cog = Blueprint.of(*trained("sparse", tmp_path)).cog()
+    stepper = Stepper(cog)
+
+    async def starts_within(cycles, reset):
+        stepper.context.set(cog.i.valid, 1)
+        stepper.context.set(stepper.domain.rst, reset)
+        await stepper.context.tick()
+        started = [await stepper.context.tick().sample(cog.datapath.i.valid) for _ in range(cycles)]
+        return any(valid for *_, valid in started)
+
+    assert not stepper.wait(starts_within(2 * cog.interval, reset=1))
+    assert stepper.wait(starts_within(2 * cog.interval, reset=0))
 
 
 @pytest.mark.parametrize("shape", SHAPES)

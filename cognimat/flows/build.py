@@ -116,7 +116,7 @@ def lines(r: dict[str, Any]) -> Iterator[str]:
     if r["bitstream"]:
         if r["checkpoint"] or r["frozen"]:
             start = r["checkpoint"] or "the spec's initial state"
-            yield f"{'frozen in' if r['frozen'] else 'learns on from'} {start}"
+            yield f"{'frozen in' if r['frozen'] else 'starts from'} {start}"
         untimed = "" if r["fmax_includes_multipliers"] else " (multipliers not timed)"
         yield (
             f"{r['cycles_per_step']:g} cycles a step at {r['clock_mhz']:g} MHz; "
