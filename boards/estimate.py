@@ -7,8 +7,8 @@ from collections import Counter
 from cognimat.boards.catalogue import Board
 from cognimat.boards.families import FAMILIES
 
-#: A memory of no more bits than this, or no more rows, is cheaper in logic cells than in a block.
-SMALL_ROM_BITS, SMALL_RAM_BITS, SMALL_ROWS = 1024, 1536, 16
+#: A memory as shallow as a LUT is cheaper in logic cells than in a block, however wide it is.
+SMALL_ROWS = 16
 
 _MODULE = re.compile(r"(?ms)^module .*?^end$")
 _MEMORY = re.compile(
@@ -50,10 +50,11 @@ def _cells(rtlil: str, kind: str) -> list[dict[str, str]]:
 
 
 def _style(board: Board, rows: int, bits: int, writable: bool) -> str:
-    small = rows * bits <= (SMALL_RAM_BITS if writable else SMALL_ROM_BITS) or rows <= SMALL_ROWS
+    family = FAMILIES[board.family]
+    small = rows * bits <= family.small_memory_bits or rows <= SMALL_ROWS
     if small and not writable:
         return "logic"
-    return "distributed" if small and FAMILIES[board.family].lut_ram else "block"
+    return "distributed" if small and family.lut_ram else "block"
 
 
 def _dsp(board: Board, a_bits: int, b_bits: int) -> int:

@@ -15,6 +15,7 @@ class Family:
     #: The rows and bits that a block RAM can have, and how many of the bits share a write enable.
     ram_shapes: tuple[tuple[int, int, int], ...]
     lut_ram: bool  #: Whether logic cells can be a small RAM.
+    small_memory_bits: int  #: Up to this size, logic cells are cheaper than a block.
     dsp_bits: int  #: Of each operand.
     dsp_least_product: int  #: A narrower product is made of logic.
     multipliers_timed: bool
@@ -52,6 +53,7 @@ FAMILIES = {
         cells={"logic": "ICESTORM_LC", "ram": "ICESTORM_RAM", "dsp": "ICESTORM_DSP"},
         ram_shapes=((256, 16, 1), (512, 8, 8), (1024, 4, 4), (2048, 2, 2)),
         lut_ram=False,
+        small_memory_bits=1024,
         dsp_bits=16,
         dsp_least_product=11,
         multipliers_timed=False,
@@ -70,6 +72,7 @@ FAMILIES = {
         },
         ram_shapes=_18_KBIT,
         lut_ram=True,
+        small_memory_bits=1536,
         dsp_bits=18,
         dsp_least_product=0,
         multipliers_timed=True,
@@ -88,6 +91,7 @@ FAMILIES = {
         cells={"logic": "LUT4", "flip_flops": "DFF", "ram": "BSRAM", "dsp": "MULT18X18"},
         ram_shapes=_18_KBIT,
         lut_ram=True,
+        small_memory_bits=1536,
         dsp_bits=18,
         dsp_least_product=0,
         multipliers_timed=False,

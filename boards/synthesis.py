@@ -47,7 +47,7 @@ class Synthesis:
     def __init__(self, cog: Cog | Loop, board: Board) -> None:
         self._board, rtlil, script = board, rtlil_of(cog), script_for(board, TOP)
         if cog.layout.state.frozen:
-            rtlil = yowasp.convert("write_rtlil", rtlil, _PRUNE)
+            rtlil = yowasp.convert("write_rtlil -readable", rtlil, _PRUNE)
         else:
             script.insert(0, PLAIN_RAM)
         self._rtlil, self.needs = allot(rtlil, board)

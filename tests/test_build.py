@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from amaranth.sim import Simulator
-from support import KIND, declared, write
+from support import KIND, MOUNTAINCAR, declared, resolved, write
 
 from cognimat import ToolError
 from cognimat.boards import build
@@ -76,6 +76,13 @@ def test_too_much_logic_is_refused_before_placement_but_can_be_counted(cli):
     assert logic["used"] > logic["available"] == 1280
     with pytest.raises(CheckFailed, match=f"{logic['used']} ICESTORM_LC .* cannot be placed"):
         Build(spec, Path("out")).plan.run(12, KIND.remedies)
+
+
+def test_of_a_frozen_learner_only_the_weights_and_the_inputs_scaling_are_left(cli):
+    checkpoint = Path(cli("train", MOUNTAINCAR, "--steps", 20_000, "--json").json["checkpoint"])
+    job = Build(resolved(MOUNTAINCAR), Path("out"), checkpoint=checkpoint, frozen=True)
+    used = {name: use["used"] for name, use in job.plan.resources().items() if name != "logic"}
+    assert used == job.plan.predicted == {"ram": 2 * 8, "dsp": 1}
 
 
 def test_no_clock_figure_is_not_a_pass():

@@ -126,6 +126,9 @@ class SparseActorCritic(Block):
 
     def _use_weights(self, m: Module, state: Decoder, time: Timeline, learn: Value) -> None:
         t, now, update = self._cells, self._quantiser.o.payload.cell, self._updater.o.payload
+        if self.table.frozen:  # synthesis cannot see that no one reads the other two passes
+            feed(m, self._evaluator.i, time.at(t), cell=now)
+            return
         then = ripe = self._delay(m, state, time, t - 1, t, cell=("trace.cell", now)).cell
         critic, actor = update.critic, update.actor
         if self._design.spec.traces.delay:
