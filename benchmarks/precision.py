@@ -18,7 +18,7 @@ from cognimat.search.executor import executor_for
 DENSE = {"traces.store": "dense"}
 FAULTS = {
     "few integer bits": ("mountaincar", {"numbers.critic_weight": "Q2.14"}),
-    "few integer bits in the value": ("cartpole", {"numbers.value": "Q5.11"}),
+    "few integer bits in the value": ("mountaincar", {"numbers.value": "Q4.12"}),
     "few fraction bits": ("mountaincar", {"numbers.critic_weight": "Q6.1"}),
     "few fraction bits in the actor": ("cartpole", {"numbers.actor_weight": "Q4.3"}),
     "floor": ("cartpole", {"numbers.weight": "Q6.10", "numbers.rounding": "floor"}),
@@ -40,8 +40,9 @@ def verdict(name, spec):
         began, r = time.perf_counter(), compare_on(bench, None, None)
     blamed = [f"{row['key']} ({', '.join(row['faults'])})" for row in r["blame"]]
     seen = [f"{row['key']} ({', '.join(row['faults'])})" for row in r["diagnosis"] if row["faults"]]
+    seconds = time.perf_counter() - began
     print(
-        f"{name}: {r['verdict']} on {len(r['seeds'])} seeds in {time.perf_counter() - began:.0f} s; "
+        f"{name}: {r['verdict']} on {len(r['seeds'])} seeds in {seconds:.0f} s; "
         f"{r['fixed_score']:.4g} against {r['float_score']:.4g}; blamed {blamed}, seen {seen}",
         flush=True,
     )
