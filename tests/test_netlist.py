@@ -1,6 +1,7 @@
 """What synthesis made of the RTL, and what the bitstream holds, against the fixed model."""
 
 import os
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from support import TINY, write
 
 from cognimat import ToolError
+from cognimat.boards.catalogue import PARTS
 from cognimat.boards.families import FAMILIES, MULTIPLIERS_APART
 from cognimat.sim.cells import MODELS, Cell
 
@@ -42,6 +44,18 @@ def test_the_ice40_dsp_fault_is_caught(cli, faulty):
     answer = cli("verify", *faulty, "--level", "netlist", "--json")
     assert (answer.status, answer.json["mismatches"]) == (1, 1)
     assert answer.json["mismatch"]["expected"] != answer.json["mismatch"]["actual"]
+
+
+def test_run_offers_no_bitstream_of_a_wrong_netlist(cli, faulty, monkeypatch):
+    """The faulty netlist has lost two multipliers, and fits. Only the estimate is in its way."""
+    monkeypatch.setitem(PARTS, "iCE40UP5K", PARTS["iCE40UP5K"]._replace(dsp_blocks=10))
+    answer = cli("run", *faulty, "--seeds", 2, "--json")
+    assert (answer.status, answer.json["build"]["bitstream"]) == (1, None)
+    assert "in the netlist, mismatch at step" in answer.err
+    assert not list(Path("build").rglob("*.bin"))
+    page = Path(answer.json["report"]).read_text()
+    assert re.search(r"(?s)>RTL<.*No mismatch.*>Netlist<.*It differs.*no bitstream", page)
+    assert cli("build", *faulty).status == 0  # the tools themselves see nothing wrong
 
 
 def test_a_mode_that_has_no_model_is_not_guessed():

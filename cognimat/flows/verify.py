@@ -218,12 +218,12 @@ def _record(
 
 
 def _outcome(r: dict[str, Any]) -> str:
-    verb = "differs from" if r["mismatches"] else "equals"
+    verb = "differs from" if "mismatch" in r else "equals"
     return f"{verb} the fixed model after {r['steps']:,} steps"
 
 
 def lines(r: dict[str, Any]) -> Iterator[str]:
-    yield f"the hardware {_outcome(r)}"
+    yield f"the {'RTL' if 'netlist' in r else 'hardware'} {_outcome(r)}"
     yield f"level {r['level']}, on {r['simulator']}; state compared {r['holds']} times"
     if "netlist_sha256" in r:
         yield f"netlist {r['netlist_sha256'][:16]}, for {r['board']}"
