@@ -40,7 +40,8 @@ class GoldenLoop(tasks.TwinSession):
     """Any back end's cog, with the plant's golden twin on the host."""
 
     def __init__(self, cog: Backend, design: LoopDesign) -> None:
-        super().__init__(cog, Twin(cart_pole.reset, cart_pole.step, design.time_limit), seed=0)
+        twin = Twin(cart_pole.reset, cart_pole.step, len(STATE), design.time_limit)
+        super().__init__(cog, twin, seed=0)  # the seed is in the plant's initial state
         self._table = design.saved
         self.restore(design.saved.initial())
 
@@ -62,11 +63,8 @@ class GoldenLoop(tasks.TwinSession):
         return {PREFIX + name: self._table[PREFIX + name].codes(v) for name, v in values.items()}
 
     def restore(self, saved: State) -> None:
-        plant, state, tally = (
-            within(saved, PREFIX),
-            np.zeros(STATE_SIZE),
-            np.zeros_like(self._tally),
-        )
+        plant = within(saved, PREFIX)
+        state, tally = np.zeros(STATE_SIZE), np.zeros_like(self._tally)
         state[: len(STATE)] = [plant[name] for name in STATE]
         tally[-2:] = _return_so_far(saved), plant["age"]
         same = {name: plant[name] for name in ("generator", "action")}
