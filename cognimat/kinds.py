@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from cognimat.errors import InputError, blame, suggest
+from cognimat.spec.loop import LoopDesign
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import Layout, State
 
@@ -151,4 +152,6 @@ def resolve(spec: S) -> S:
     """Fill in every key. This may run the task for a moment, to measure its rewards."""
     with blame(spec.file):
         resolved: S = find_kind(spec.kind).resolve(spec)
+        if resolved.hardware.source == "plant":  # refuse now what the plant cannot serve
+            LoopDesign(resolved, find_kind(spec.kind).layout(resolved))
     return resolved.as_written(spec.written)

@@ -93,7 +93,7 @@ class Synapses(wiring.Component):
         }
         beat = constant(m, "beats", data.StructLayout(shape), self._beats, position)
 
-        bank = Signal()  # of the last tick
+        bank = Signal(reset_less=self._table.all_kept)  # of the last tick
         with m.If(self.fired.valid & (self.fired.neuron == topology.neurons - 1)):
             m.d.sync += bank.eq(~bank)
         with Decoder(m, self.access) as state:

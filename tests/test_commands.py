@@ -25,6 +25,10 @@ def test_the_main_job(cli):
     assert "<b>pole" not in page
     assert "<svg" in page
     assert build["tools"]["yosys"] in page
+    assert build["predicted"] == {"ram": predicted, "dsp": 7}
+    assert (verify["netlist"]["steps"], verify["netlist"]["mismatches"]) == (10_000, 0)
+    assert "It is the netlist that is shipped" in page
+    assert "leaving out the multipliers" in page
 
 
 def test_the_main_job_needs_only_pip(cli, bare_path):
@@ -34,6 +38,7 @@ def test_the_main_job_needs_only_pip(cli, bare_path):
     assert answer.json["verify"]["simulator"] == "Amaranth's simulator"
     assert answer.json["train"]["ran_on"].endswith("then 1,500 steps on the fixed model")
     assert Path(answer.json["build"]["bitstream"]).exists()
+    assert "Not checked: it needs Verilator" in Path(answer.json["report"]).read_text()
     unbroken = cli("train", "tiny.toml", "--json").json
     assert answer.json["train"]["state_sha256"] == unbroken["state_sha256"]
 

@@ -61,7 +61,7 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
             "logic": "lower features.tilings, actor.units, traces.length or hardware.lanes",
             "ram": "lower features.bank_size, features.tilings or actor.units",
             "dsp": "lower hardware.lanes, or keep the formats in [numbers] to 16 bits",
-            "timing": "lower hardware.target_mhz or features.tilings, or narrow the formats",
+            "timing": "lower hardware.clock_mhz, hardware.target_mhz or features.tilings",
         }
     )
 

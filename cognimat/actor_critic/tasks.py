@@ -10,6 +10,10 @@ from cognimat.tasks.session import Session
 
 
 def session(spec: ActorCriticSpec, cog: Backend) -> AbstractContextManager[Session]:
+    if spec.hardware.source == "plant":
+        from cognimat import standalone
+
+        return nullcontext(standalone.session(spec, cog))
     if spec.task.csv:
         log = read_log(spec.task, spec.file, spec.needs)
         return nullcontext(LogSession(cog, log, spec.critic.gamma))

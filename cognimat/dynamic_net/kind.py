@@ -35,7 +35,7 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
             "logic": "lower hardware.lanes, or give the net fewer inputs and outputs",
             "ram": "lower hardware.lanes, or list fewer net.sources",
             "dsp": "lower hardware.lanes, or keep the formats in [numbers] to 16 bits",
-            "timing": "lower hardware.target_mhz or hardware.lanes, or narrow the formats",
+            "timing": "lower hardware.clock_mhz, hardware.target_mhz or hardware.lanes",
         }
     )
 

@@ -111,7 +111,9 @@ class _Trainer:
                 state = check_finite(cog.read())
                 return Checkpoint(spec, state, cog.fixed, run.steps, session.save())
 
-            if saved and saved.task:
+            if saved and saved.spec.hardware.source != spec.hardware.source:
+                log.warning("The checkpoint's plant was another, so a new episode starts.")
+            elif saved and saved.task:
                 session.restore(saved.task)
             began, saved_at = run.steps, time.monotonic()
             with progress.bar("Learning", steps) as advance, _deferred_interrupt() as interrupted:

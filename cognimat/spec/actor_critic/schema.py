@@ -150,6 +150,10 @@ class ActorCriticSpec(Spec):
     score: Score = Field(default_factory=Score)
 
     @property
+    def scored_exploring(self) -> bool:
+        return self.score.policy == "sampled"
+
+    @property
     def channels(self) -> Values:
         """`values`, where it is known to be there."""
         assert self.values
