@@ -1,7 +1,11 @@
 """The dynamic net's figures in `docs/results.md`: ``python benchmarks/dynamic.py [NAME ...]``."""
 
+import ctypes
+import random
 import sys
+import tempfile
 import time
+from pathlib import Path
 from statistics import median
 
 import numpy as np
@@ -94,49 +98,57 @@ def memory_cartpole():
         print(f"{name}: median {median(scores):.4g}, from {min(scores):.4g} to {max(scores):.4g}")
 
 
-def neat_rate(spec, seconds):
-    """neat-python's recurrent nets on the same compiled plant, with its own loop of evolution."""
-    import ctypes
-    import random
-    from pathlib import Path
-
+def neat_steps(spec, seconds):
+    """neat-python's own loop of evolution, with recurrent nets, on the same compiled plant."""
     import neat
 
     random.seed(spec.seed)
-    parts = neat.DefaultGenome, neat.DefaultReproduction, neat.DefaultSpeciesSet
-    config = neat.Config(*parts, neat.DefaultStagnation, str(Path(__file__).with_name("neat.ini")))
-    twin, steps = plant_twin("double-pole", {}), 0
+    inputs = list(zip(spec.task.observe or [0], spec.net.spread, strict=True))
+    with tempfile.TemporaryDirectory() as folder:
+        text = Path(__file__).with_name("neat.ini").read_text()
+        (file := Path(folder, "neat.ini")).write_text(
+            text.format(len(inputs), spec.net.neurons - 1)
+        )
+        parts = neat.DefaultGenome, neat.DefaultReproduction, neat.DefaultSpeciesSet
+        config = neat.Config(*parts, neat.DefaultStagnation, str(file))
+    twin, steps = plant_twin(spec.task.plant, {}), 0
     reset, step = (c_function(f).ctypes for f in (twin.reset, twin.step))
     state, action, out = ((ctypes.c_double * n)() for n in (len(twin.initial), 4, 7))
-    state[:], (a, b, c) = twin.initial, spec.net.spread
+    state[:], ((low,), (high,)) = twin.initial, spec.task.actions.bounds
+    middle, reach = (low + high) / 2, (high - low) / 2
 
     def evaluate(genomes, config):
         nonlocal steps
         for _, genome in genomes:
-            net, genome.fitness = neat.nn.RecurrentNetwork.create(genome, config), 0
-            failed = reset(state, action, out)
-            while not failed and genome.fitness < twin.time_limit:
-                action[0] = 10 * net.activate((out[0] / a, out[2] / b, out[4] / c))[0]
+            net, total = neat.nn.RecurrentNetwork.create(genome, config), 0.0
+            reset(state, action, out)
+            for _ in range(twin.time_limit):
+                action[0] = middle + reach * net.activate([out[i] / size for i, size in inputs])[0]
                 failed = step(state, action, out)
-                genome.fitness += 1
-            steps += genome.fitness
+                steps, total = steps + 1, total + out[twin.observations]
+                if failed:
+                    break
+            genome.fitness = total
 
     population, began = neat.Population(config), time.process_time()
     while time.process_time() - began < seconds:
         population.run(evaluate, 1)
-    return steps / (time.process_time() - began)
+    return steps
 
 
 def speed():
-    """Steps of a net over the processor time of the whole search, on one core, by turns."""
-    spec, ours, theirs = example("double-pole"), [], []
-    Evolution(spec.changed({"evolve.evaluations": 20})).run()
-    for seed in SEEDS[:7]:
-        began, search = time.process_time(), Evolution(spec.changed({"seed": seed})).run()
-        ours.append(search.steps / (time.process_time() - began))
-        theirs.append(neat_rate(search.spec, 3))
-    print(f"cognimat {median(ours):,.0f} steps/s, neat-python {median(theirs):,.0f}")
-    print(f"ratio {median(ours) / median(theirs):.1f}")
+    """Steps of a net over the processor time of whole searches, on one core, by turns."""
+    for name, seeds in (("double-pole", SEEDS), ("boiler", SEEDS[:3])):
+        spec, totals = example(name), np.zeros((2, 2))
+        Evolution(spec.changed({"evolve.evaluations": 20})).run()
+        for seed in seeds:
+            each = spec.changed({"seed": seed})
+            searches = (lambda s: Evolution(s).run().steps), (lambda s: neat_steps(s, 1))
+            for total, search in zip(totals, searches, strict=True):
+                began = time.process_time()
+                total += search(each), time.process_time() - began
+        ours, theirs = totals[:, 0] / totals[:, 1]
+        print(f"{name}: {ours:,.0f} steps/s against {theirs:,.0f}, or {ours / theirs:.1f} times")
 
 
 if __name__ == "__main__":

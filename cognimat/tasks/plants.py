@@ -22,22 +22,29 @@ _FAILING_ANGLE = pi / 5
 
 @inline
 def _pole(angle: float, spin: float, mass: float, half: float) -> tuple[float, float, float, float]:
-    """Its push on the cart, its effective mass, its cosine, and what turns it but for the cart."""
-    # Up to 36°, these series are good to 3e-9. They are grouped so that few terms wait for others.
+    """Its push on the cart, and the mass that it does not add to the cart's. Then its angular
+    acceleration for each unit of the cart's, and the rest of it.
+
+    A step waits on these eight times over, so the terms are grouped for a short path.
+    """
     a2 = angle * angle
     a4 = a2 * a2
-    s = angle * (1 - a2 * (1 / 6) + a4 * (1 / 120 - a2 * (1 / 5040) + a4 * (1 / 362880)))
+    # Up to 36°, these series are good to 3e-9.
+    s = angle * (1 - a2 * (1 / 6)) + angle * a4 * (1 / 120 - a2 * (1 / 5040) + a4 * (1 / 362880))
     c = 1 - a2 * (1 / 2) + a4 * (1 / 24 - a2 * (1 / 720) + a4 * (1 / 40320))
-    turn = 2e-6 / (mass * half) * spin - 9.8 * s
-    return mass * (half * spin * spin * s + 0.75 * c * turn), mass * (1 - 0.75 * c * c), c, turn
+    friction, lever, lean = 2e-6 / (mass * half), -0.75 / half, 0.75 * mass * c
+    push = spin * (spin * (mass * half * s) + lean * friction) - lean * (9.8 * s)
+    return push, lean * c, lever * c, lever * friction * spin - lever * 9.8 * s
 
 
 @inline
 def _double_pole_slopes(x: Any, force: float) -> Any:
-    push1, mass1, cos1, turn1 = _pole(x[2], x[3], 0.1, 0.5)
-    push2, mass2, cos2, turn2 = _pole(x[4], x[5], 0.01, 0.05)
-    cart = (force - copysign(5e-4, x[1]) * (x[1] != 0) + push1 + push2) * (1 / (1 + mass1 + mass2))
-    return x[1], cart, x[3], -1.5 * (cart * cos1 + turn1), x[5], -15 * (cart * cos2 + turn2)
+    push1, less1, swing1, turn1 = _pole(x[2], x[3], 0.1, 0.5)
+    push2, less2, swing2, turn2 = _pole(x[4], x[5], 0.01, 0.05)
+    push = force - copysign(5e-4, x[1]) * (x[1] != 0) + (push1 + push2)
+    mass = 1.11 - less1 - less2
+    first, second = push * (swing1 / mass) + turn1, push * (swing2 / mass) + turn2
+    return x[1], push * (1 / mass), x[3], first, x[5], second
 
 
 @inline
@@ -59,10 +66,11 @@ def double_pole_step(state: Numbers, action: Numbers, out: Numbers) -> int:
     force = copysign(max(min(abs(action[0]), 10.0), 10 / 256), action[0] + 0.0)
     x = state[0], state[1], state[2], state[3], state[4], state[5]
     for _ in range(2):  # RK4, 0.01 s
-        start, slopes = x, x
-        for ahead, share in ((0.0, 1 / 600), (0.005, 1 / 300), (0.005, 1 / 300), (0.01, 1 / 600)):
-            slopes = _double_pole_slopes(_moved(start, slopes, ahead), force)
-            x = _moved(x, slopes, share)
+        a = _double_pole_slopes(x, force)
+        b = _double_pole_slopes(_moved(x, a, 0.005), force)
+        c = _double_pole_slopes(_moved(x, b, 0.005), force)
+        d = _double_pole_slopes(_moved(x, c, 0.01), force)
+        x = _moved(_moved(_moved(_moved(x, a, 1 / 600), b, 1 / 300), c, 1 / 300), d, 1 / 600)
     for i in range(6):
         state[i], out[i] = x[i], float32(x[i])
     failed = abs(x[0]) > 2.4 or max(abs(x[2]), abs(x[4])) > _FAILING_ANGLE
