@@ -16,7 +16,7 @@ from numba import njit
 from cognimat.golden.jit import c_function
 from cognimat.kinds import find_kind
 from cognimat.search.evolution import Evolution
-from cognimat.tasks.episodes import SCORE_SEED
+from cognimat.spec.task import SCORE_SEED
 from cognimat.tasks.plants import plant_twin
 
 KIND = find_kind("dynamic-net")

@@ -31,7 +31,7 @@ FAULTS = {
 
 @contextmanager
 def bench_for(spec):
-    with tempfile.TemporaryDirectory() as out, executor_for(spec, Path(out)) as executor:
+    with tempfile.TemporaryDirectory() as out, executor_for("", spec, Path(out)) as executor:
         yield Bench(spec, executor)
 
 

@@ -102,7 +102,10 @@ class Checkpoint:
         kind = kinds.find_kind(self.spec.kind)
         if now.get("evolve.evaluations") and then.get("evolve.evaluations") == 0:
             # The spec asks for a search, and this is what one found.
-            keys = {key for key in keys if key.partition(".")[0] not in (*kind.found, "evolve")}
+            overruled = spec.written & set(kind.found)
+            if differing := sorted(key for key in overruled if now[key] != then.get(key)):
+                log.warning("The checkpoint has evolved its own %s.", ", ".join(differing))
+            keys = {key for key in keys - set(kind.found) if not key.startswith("evolve.")}
         ordered = sorted(keys, key=lambda key: (key not in _FIRST, key))
         changes = {key: now.get(key) for key in ordered if now.get(key) != then.get(key)}
         seed = changes.pop("seed", None)

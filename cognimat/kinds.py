@@ -43,7 +43,7 @@ class Kind(ABC, Generic[S]):
     starter: str
     #: Keys that reach the cog as bus registers only, so they may change while it learns.
     tunable: ClassVar[tuple[str, ...]] = ()
-    #: Sections that a search fills in. A checkpoint's own stand over those of a spec.
+    #: Keys that a search may set. Those in its checkpoint stand over the spec's.
     found: ClassVar[tuple[str, ...]] = ()
     #: The keys of the formats of what is learnt.
     weights: ClassVar[tuple[str, ...]] = ()
@@ -101,6 +101,10 @@ class Kind(ABC, Generic[S]):
     def genome(self, spec: S, *, fixed: bool) -> AbstractContextManager["Genome"] | None:
         """What `evolve` may change, if the kind learns by that. Its spec then has ``[evolve]``."""
         return None
+
+    def refitted(self, spec: S) -> S:
+        """After a change of format, with those found values at 0 that it can no longer hold."""
+        return spec
 
     def textbook(self, spec: S) -> S | None:
         """The same learner without the shortcuts that hardware takes, if there are any."""

@@ -48,6 +48,7 @@ def test_the_evolved_spec_and_its_checkpoint_hold_the_same_net(cli):
     found = cli("evolve", BOILER, *RESTLESS, "--json").json
     for arguments in ([found["spec"]], [BOILER, "--resume", found["checkpoint"]]):
         assert cli("train", *arguments, "--json").json["score"] == found["score"]
+    assert cli("train", *arguments, "--set", "net.neuron=plain").status == 2
     with cognimat.open(BOILER, checkpoint=found["checkpoint"]) as agent:
         assert agent.state_sha256() == found["state_sha256"]
         env, total = PlantEnv("boiler", drift=0.25), 0
@@ -113,6 +114,7 @@ def test_an_interrupted_search_goes_on_where_it_stopped(cli, monkeypatch):
     generations, stop = len(calls), 2 * len(calls) - 5
     assert cli("evolve", BOILER, *options).status == 130
     assert cognimat.load("build/boiler/evolved.toml").net.weights
+    cli("sweep", BOILER, *options, "--over", "evolve.evaluations=0")  # leaves its journal alone
     (journal,) = Path("build/boiler").glob("*.jsonl")
     journal.write_bytes(journal.read_bytes()[:-9])  # as a power cut would leave it
     assert same_of(cli("evolve", BOILER, *options)) == whole
@@ -138,7 +140,20 @@ def test_a_logged_series_is_predicted_from_memory(cli):
     found = cli("evolve", spec, "--json").json
     assert found["score"] > 0.95
     assert cli("train", found["spec"], "--json").json["score"] == found["score"]
-    assert cli("evolve", spec, "--set", "task.ahead=1", "--json").json["score"] < 0.8
+    verdict = cli("compare", found["spec"], "--workers", 1, "--json").json
+    assert (verdict["verdict"], verdict["one_trial"]) == ("equivalent", True)
+    assert verdict["area_margin"] > 0.04
+
+    answer = cognimat.open(found["spec"]).reset([1.0])
+    write("\n".join(["drive;level", *(f"{n};{n}" for n in range(99))]), "log.csv")
+    assert cognimat.open(found["spec"]).reset([1.0]) == answer  # its scales are its own
+
+
+def test_a_series_cannot_be_seen_ahead(cli):
+    noise = np.random.default_rng(1).normal(size=400)
+    write("\n".join(["x", *map(str, noise)]), "log.csv")
+    spec = write('kind = "dynamic-net"\ntask = { csv = "log.csv", inputs = "x", target = "x" }')
+    assert cli("evolve", spec, "--set", "evolve.evaluations=500", "--json").json["score"] < 0.1
 
 
 def test_a_kind_with_nothing_to_evolve(cli):

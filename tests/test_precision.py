@@ -99,7 +99,8 @@ def test_a_learner_that_cannot_learn_gets_no_verdict(cli):
 def test_a_nets_integrator_that_rounding_stops_is_named(cli):
     pi = {"net.neurons": 1, "net.weights": [[0.4, 0]], "net.k5": 0.004, "evolve.evaluations": 0}
     options = ("compare", BOILER, "--margin", 0.01, *HERE)
-    assert cli(*options, *settings(pi)).json["verdict"] == "equivalent"
+    sound = cli(*options, *settings(pi)).json
+    assert (sound["verdict"], len(set(sound["scores"]["fixed"]))) == ("equivalent", 10)
     (culprit,) = cli(*options, *settings(pi | {"numbers.state": "Q2.5"})).json["blame"]
     assert (culprit["key"], culprit["faults"]) == ("numbers.state", ["lost updates"])
 

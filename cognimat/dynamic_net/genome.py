@@ -15,7 +15,7 @@ from cognimat.golden.jit import Numbers
 from cognimat.search.evolution import Genome
 from cognimat.spec.dynamic_net.schema import DynamicNetSpec
 from cognimat.spec.neuron import ACTIVATIONS
-from cognimat.spec.synapses import signal_names
+from cognimat.spec.synapses import MAX_SYNAPSES, signal_names
 
 #: Rates act over orders of magnitude, so a gene multiplies one by this to its power.
 _RATE_FACTOR = np.e**2
@@ -90,14 +90,19 @@ class _NetGenome(Genome):
         ]
         lists = {name: list(getattr(net, name)) for name in DEFAULTS}
         signals = signal_names(topology.inputs, net.neurons)
-        missing = [(row, name) for row in rows for name in signals if name not in row]
+        open_rows, room = (
+            [r for r in rows if len(r) < len(signals)],
+            MAX_SYNAPSES - len(topology.sources),
+        )
+        # A new neuron is joined as densely as the others are.
+        share = len(topology.sources) / (net.neurons * len(signals))
 
         def pick(among: list[Any]) -> Any:
             return among[random.integers(len(among))]
 
         def connect() -> None:
-            row, name = pick(missing)
-            row[name] = 0.0
+            row = pick(open_rows)
+            row[pick([name for name in signals if name not in row])] = 0.0
 
         def prune() -> None:
             weakest = sorted(((row, n) for row in rows for n in row), key=lambda s: abs(s[0][s[1]]))
@@ -110,16 +115,19 @@ class _NetGenome(Genome):
 
         def grow() -> None:
             """The new neuron has no effect until its weights move."""
-            rows.append(dict.fromkeys(signals, 0.0))
-            for row in rows:
-                row[f"n{net.neurons}"] = 0.0
+            rows.append({name: 0.0 for name in signals if random.random() < share})
+            for j, row in enumerate(rows):
+                if j == 0 or random.random() < share:
+                    row[f"n{net.neurons}"] = 0.0
             for values in lists.values():
                 values.append(values[-1])
 
         possible = {
-            "synapses": [connect] * bool(missing) + [prune] * (len(topology.sources) > 1),
+            "synapses": [connect] * bool(open_rows and room)
+            + [prune] * (len(topology.sources) > 1),
             "activations": [bend],
-            "neurons": [grow] * (net.neurons < self.spec.evolve.max_neurons),
+            "neurons": [grow]
+            * (net.neurons < self.spec.evolve.max_neurons and room > 2 * len(signals)),
         }
         moves = [move for part in self.spec.evolve.structure for move in possible[part]]
         if not moves:

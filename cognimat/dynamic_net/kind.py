@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cognimat.dynamic_net.advice import net_advice
 from cognimat.dynamic_net.resolve import design_of, resolve
+from cognimat.dynamic_net.resolve_net import DEFAULTS
 from cognimat.kinds import PER_STEP, RETURN, Kind
 from cognimat.spec.dynamic_net.design import FORMAT_KEYS
 from cognimat.spec.dynamic_net.schema import DynamicNetSpec
@@ -28,7 +29,7 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
     schema = DynamicNetSpec
     starter = resources.files(__package__).joinpath("starter.toml").read_text("utf-8")
     tunable = tuple(f"net.{key}" for key in ("weights", "activation", "k4", "p_max", *FORMAT_KEYS))
-    found = ("net",)
+    found = tuple(f"net.{key}" for key in ("neurons", "sources", "weights", *DEFAULTS))
     weights = ("numbers.weight",)
     remedies = MappingProxyType(
         {
@@ -96,6 +97,18 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
         from cognimat.dynamic_net.genome import net_genome
 
         return net_genome(spec, fixed=fixed)
+
+    def refitted(self, spec: DynamicNetSpec) -> DynamicNetSpec:
+        def held(values: list[float], key: str) -> list[float]:
+            least = getattr(spec.numbers, key).step / 2
+            return [value if abs(value) > least else 0.0 for value in values]
+
+        keys: dict[str, Any] = {
+            f"net.{name}": held(getattr(spec.net, name), key) for name, key in FORMAT_KEYS.items()
+        }
+        if spec.net.weights:
+            keys["net.weights"] = [held(row, "weight") for row in spec.net.weights]
+        return spec if spec.evolve.evaluations else spec.changed(keys)
 
     def stimulus(self, spec: DynamicNetSpec, length: int) -> Iterator["Stretch"]:
         from cognimat.dynamic_net.stimulus import stimulus

@@ -47,6 +47,11 @@ def resolve(spec: DynamicNetSpec) -> DynamicNetSpec:
         "evolve.max_neurons": min(spec.net.neurons + 4, 4096),
     }
     spec = spec.defaulting(plain)
+    if 0 < spec.evolve.evaluations < spec.evolve.episodes:
+        raise InputError(
+            f"is less than the {spec.evolve.episodes} episodes of one candidate; raise it",
+            key="evolve.evaluations",
+        )
     spec = spec.parse(spec.everything(), spec.file)
     design_of(spec)
     return spec
@@ -72,8 +77,11 @@ def _measure_log(spec: DynamicNetSpec) -> DynamicNetSpec:
     from cognimat.tasks.series import check_series
 
     task = (spec := spec.defaulting({"task.ahead": 1})).task
-    if task.options or spec.score.options or (spec.evolve.episodes or 1) > 1:
-        raise InputError("a log takes no `options` and no `episodes`; leave them out", key="task")
+    given = spec.keys()
+    idle = {"score.episodes": 100, "score.per_step": False, "evolve.episodes": 1}
+    for key in given:
+        if idle.get(key, given[key]) != given[key] or ".options." in key:
+            raise InputError("has no meaning for a log; leave it out", key=key)
     log = read_log(task, spec.file, ())
     check_series(log, task.ahead or 0, task.target or [])
     found: dict[str, Any] = {"net.activation": "ramp"}

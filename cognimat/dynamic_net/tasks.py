@@ -7,8 +7,9 @@ import numpy as np
 
 from cognimat.golden.cog import Backend
 from cognimat.spec.dynamic_net.schema import DynamicNetSpec
+from cognimat.spec.task import SCORE_SEED
 from cognimat.tasks import series
-from cognimat.tasks.episodes import SCORE_SEED, Episodes
+from cognimat.tasks.episodes import Episodes
 from cognimat.tasks.log import read_log
 from cognimat.tasks.session import Session
 

@@ -28,7 +28,7 @@ def compare(
     command: str = "",
 ) -> dict[str, Any]:
     require_task(spec)
-    with executor_for(spec, out, workers, scheduler) as executor:
+    with executor_for("compare", spec, out, workers, scheduler) as executor:
         result = compare_on(Bench(spec, executor), seeds, margin)
     with progress.bar("Writing the report"):
         report = write_report(out / "compare.html", spec, {"compare": result}, command)
@@ -64,6 +64,9 @@ def verdict_lines(r: dict[str, Any]) -> Iterator[str]:
     for name, prefix in (("score", ""), ("area", "area_")):
         (low, high), margin = r[f"{prefix}interval"], r[f"{prefix}margin"]
         yield f"{name}: fixed − float is {low:+.3g} to {high:+.3g}; the margin is ±{margin:.3g}"
+    if r["one_trial"]:
+        yield "every seed gives the same run, so this is a single trial"
+        return
     worst, failed = r["worst_seed"]["fixed"], r["failed_share"]
     yield (
         f"of {len(r['seeds'])} paired seeds, {failed['fixed']:.0%} failed in fixed and "

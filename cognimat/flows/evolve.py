@@ -25,7 +25,7 @@ def evolve(
     spec: Spec, out: Path, *, workers: int | None = None, scheduler: str | None = None
 ) -> dict[str, Any]:
     require_task(spec)
-    with executor_for(spec, out, workers, scheduler) as executor:
+    with executor_for("evolve", spec, out, workers, scheduler) as executor:
         return evolve_on(executor, spec, out)[1]
 
 
@@ -34,7 +34,9 @@ def evolve_on(executor: Executor, spec: Spec, out: Path) -> tuple[Spec, dict[str
     kind = find_kind(spec.kind)
     with progress.bar("Preparing the fixed model"), genome_of(spec, True):
         if not evolves(spec):
-            raise InputError("allows no candidate at all; raise it", key="evolve.evaluations")
+            raise InputError(
+                "is 0, so the net is taken as it is; raise it", key="evolve.evaluations"
+            )
     with progress.bar("Evolving", spec.keys()["evolve.evaluations"]) as advance:
         search, began = Evolution(spec, True, executor, advance), time.perf_counter()
         try:
@@ -65,8 +67,7 @@ def _save(search: Evolution, out: Path) -> Checkpoint:
     heading = _HEADING.format(
         seed=best.seed, fitness=search.fitness, evaluations=search.evaluations
     )
-    sections = tuple(f"{section}." for section in (*kind.found, "numbers"))
-    write_spec(out / "evolved.toml", best, sections, heading)
+    write_spec(out / "evolved.toml", best, kind.found, heading)
     file = out / "evolved.safetensors"
     keep_earlier(file)
     checkpoint = Checkpoint(best, kind.layout(best).state.initial(), True, 0, file=file)

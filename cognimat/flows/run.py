@@ -42,7 +42,7 @@ def run(
     require_task(spec)
     report, stages, shipped = out / "report.html", {}, spec
     with (
-        executor_for(spec, out, workers, scheduler) as executor,
+        executor_for("run", spec, out, workers, scheduler) as executor,
         ThreadPoolExecutor() as background,
     ):
         report.unlink(missing_ok=True)

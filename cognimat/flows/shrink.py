@@ -22,7 +22,7 @@ from cognimat.report.page import write_report
 from cognimat.search.evolution import evolves
 from cognimat.search.executor import executor_for
 from cognimat.spec.schema import Spec
-from cognimat.spec.writer import write_spec
+from cognimat.spec.writer import is_numeric, write_spec
 
 SEARCH_SEEDS = 24
 LONG_RUN = 10
@@ -43,7 +43,7 @@ def shrink(
 ) -> dict[str, Any]:
     require_task(spec)
     margin, used = margin or MARGIN, range(spec.seed, spec.seed + (seeds or SEARCH_SEEDS))
-    with executor_for(spec, out, workers, scheduler) as executor:
+    with executor_for("shrink", spec, out, workers, scheduler) as executor:
         if evolves(spec):  # what ships is the evolved cog, so that is what must keep its score
             spec, _ = evolve_on(executor, spec, out)
         bench = Bench(spec, executor)
@@ -58,32 +58,38 @@ def shrink(
             checks = _confirm(bench, best, spec.seed + attempt * _SEED_STRIDE, margin)
             if confirmed := all(check["verdict"] in _HOLDS for check in checks.values()):
                 break
-        with progress.bar("Measuring the result"):
-            checks["fresh"] |= diagnose(executor, best)
-            checks["fresh"]["widths"] = widths_curve(bench, spec, used[:8])
-
-    result = _savings(spec, best) | {"candidates": search.candidates, "search_seeds": list(used)}
-    result |= {"verdict": list(checks.values())[-1]["verdict"], **checks}
-    if not confirmed:
-        return result | {
-            "spec": None,
-            "error": f"the spec itself is {result['verdict']} beside float, so no narrower one can "
-            "be confirmed; `cognimat compare` tells why",
+        result = _savings(spec, best) | {
+            "candidates": search.candidates,
+            "search_seeds": list(used),
         }
-    with progress.bar(f"Synthesising both for {spec.hardware.board}"), ThreadPoolExecutor() as pool:
-        before, after = pool.map(resources_of, (spec, best))
-    result |= {
-        "resources_before": before,
-        "resources_after": after,
-        "spec": str(out / "shrunk.toml"),
-    }
-    heading = f"The cheapest formats that `cognimat shrink` confirmed, at a margin of {margin:.0%}."
-    found = (f"{section}." for section in find_kind(spec.kind).found)
-    sections = (*filter(numbers.is_numeric, best.keys()), *found)
-    write_spec(out / "shrunk.toml", best, sections, heading)
-    with progress.bar("Writing the report"):
-        stages = {"compare": checks["fresh"], "shrink": result}
-        return result | {"report": str(write_report(out / "shrink.html", best, stages, command))}
+        result |= {"verdict": list(checks.values())[-1]["verdict"], **checks, "spec": None}
+        if not confirmed:
+            return result | {
+                "error": f"the spec itself is {result['verdict']} beside float, so no narrower one "
+                "can be confirmed; `cognimat compare` tells why",
+            }
+        heading = (
+            f"The cheapest formats that `cognimat shrink` confirmed, at a margin of {margin:g}."
+        )
+        write_spec(out / "shrunk.toml", best, find_kind(spec.kind).found, heading)
+        result["spec"] = str(out / "shrunk.toml")
+
+        with (
+            progress.bar(f"Synthesising both for {spec.hardware.board}"),
+            ThreadPoolExecutor() as pool,
+        ):
+            result["resources_before"], result["resources_after"] = pool.map(
+                resources_of, (spec, best)
+            )
+        with progress.bar("Writing the report"):
+            fresh = checks["fresh"] | diagnose(executor, best)
+            stages = {
+                "compare": fresh | {"widths": widths_curve(bench, spec, used[:8])},
+                "shrink": result,
+            }
+            return result | {
+                "report": str(write_report(out / "shrink.html", best, stages, command))
+            }
 
 
 def _lengthened(spec: Spec) -> Spec:
@@ -128,7 +134,9 @@ def _savings(spec: Spec, best: Spec) -> dict[str, Any]:
         "memory_bits_before": numbers.memory_bits(spec),
         "memory_bits_after": numbers.memory_bits(best),
         "changes": {
-            k: [before.get(k), value] for k, value in after.items() if before.get(k) != value
+            k: [before.get(k), value]
+            for k, value in after.items()
+            if is_numeric(k) and before.get(k) != value
         },
     }
 
@@ -147,5 +155,8 @@ def lines(r: dict[str, Any]) -> Iterator[str]:
         for name, use in r["resources_before"].items()
     )
     for check in (r["fresh"], r["long"]):
-        yield f"{check['verdict']} on {len(check['seeds'])} fresh seeds of {check['steps']:,} steps"
+        runs = (
+            "the task's only trial," if check["one_trial"] else f"{len(check['seeds'])} fresh seeds"
+        )
+        yield f"{check['verdict']} on {runs} of {check['steps']:,} steps"
     yield from (r["spec"], r["report"])

@@ -45,7 +45,7 @@ def sweep(
         )
     points = [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
     changed = [spec.changed(point) for point in points]  # a bad value is refused before any run
-    with executor_for(spec, out, workers, scheduler) as executor:
+    with executor_for(("sweep", grid, backend), spec, out, workers, scheduler) as executor:
         with progress.bar("Resolving", size) as advance:
             resolved = executor.map([(_resolved, each) for each in changed], advance)
         specs = [spec.parse(keys, spec.file) for keys in resolved]

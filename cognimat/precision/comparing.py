@@ -39,6 +39,7 @@ def _result(spec: Spec, found: Comparison, trials: dict[str, Trials]) -> dict[st
         "verdicts": found.verdicts,
         **{f"{arm}_score": float(np.median(each.scores)) for arm, each in trials.items()},
         "baseline_score": found.baseline.score,
+        "one_trial": not any(np.ptp(t.scores) or np.ptp(t.areas) for t in trials.values()),
         "float_learns": found.learns(trials["float"]),
         "interval": interval(found.differences["score"]),
         "margin": found.margins["score"],

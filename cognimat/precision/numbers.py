@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 from cognimat.errors import InputError
 from cognimat.kinds import find_kind, resolve
 from cognimat.spec.formats import Format
 from cognimat.spec.schema import Section, Spec, assign
+from cognimat.spec.writer import is_numeric
 
 
 def formats_of(section: Section, prefix: str = "") -> dict[str, Format]:
@@ -30,10 +31,6 @@ def rounding_key(key: str) -> str:
     return f"{section}.roundings.{quantity}"
 
 
-def is_numeric(key: str) -> bool:
-    return "numbers" in key.split(".")
-
-
 def with_defaults(spec: Spec) -> Spec:
     """The spec as it would be had the user chosen no format and no rounding."""
     given = spec.keys()
@@ -45,10 +42,11 @@ def tried(spec: Spec, changes: Mapping[str, Any]) -> Spec | None:
     """The resolved spec with these changes, or None if it does not allow them."""
     try:
         changed = spec.changed({key: str(value) for key, value in changes.items()})
-        find_kind(spec.kind).layout(changed)
+        kind = find_kind(spec.kind)
+        kind.layout(changed := kind.refitted(changed))
     except InputError:
         return None
-    return changed
+    return cast(Spec, changed)
 
 
 def weight_keys(spec: Spec) -> list[str]:

@@ -13,6 +13,7 @@ from cognimat.kinds import PER_STEP, RETURN, find_kind
 from cognimat.search.evolution import Evolution, evolves
 from cognimat.search.executor import Executor
 from cognimat.spec.schema import Spec
+from cognimat.spec.task import SCORE_SEED
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,8 @@ def trial(spec: Spec, fixed: bool, quick: bool, seed: int) -> Any:
         evaluations, fitness = np.array(search.curve).T
         levels = fitness[np.maximum(0, np.searchsorted(evaluations, at, "right") - 1)]
         return kind.score(search.best, {}, fixed=fixed, quick=quick), at.tolist(), levels.tolist()
+    if kind.found:  # nothing is left to learn, so only other episodes can make this a new trial
+        spec = spec.changed({"score.seed": SCORE_SEED + seed * spec.keys()["score.episodes"]})
     model = kind.model(spec, fixed=fixed)
     if kind.steps(spec) >= 4 * SPECIALISE_FROM:
         model.specialise()
@@ -134,6 +137,8 @@ def _baseline(spec: Spec) -> tuple[float, float, float]:
         untrained = max(score, kind.score(spec, {}, fixed=False, quick=True))
     if not on_score_scale(spec):
         model = kind.model(spec, fixed=False)
+        if kind.found:
+            model.write(model.layout.state.blank().initial(fixed=False))
         model.switch(learn=False)
         level = _curve(spec, model, kind.steps(spec), 1)[1][0]
     return score, untrained, level

@@ -53,9 +53,9 @@ def genome_of(spec: Spec, fixed: bool) -> AbstractContextManager[Genome]:
 
 
 def evolves(spec: Spec) -> bool:
-    """Whether the spec asks for a search, with a budget of one candidate or more."""
+    """Whether the spec asks for a search."""
     settings = getattr(spec, "evolve", None)
-    return isinstance(settings, Evolve) and settings.evaluations >= settings.episodes
+    return isinstance(settings, Evolve) and settings.evaluations > 0
 
 
 def _evaluate(spec: Spec, fixed: bool, genes: Numbers) -> tuple[list[float], int]:

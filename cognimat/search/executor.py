@@ -107,9 +107,9 @@ def _run(version: str | None, function: Callable[..., Any], *arguments: Any) -> 
 
 @contextmanager
 def executor_for(
-    spec: Spec, out: Path, workers: int | None = None, scheduler: str | None = None
+    purpose: Any, spec: Spec, out: Path, workers: int | None = None, scheduler: str | None = None
 ) -> Iterator[Executor]:
-    """Its journal lies in `out` until the work is finished."""
+    """Its journal lies in `out` until the work is finished. Each `purpose` has its own."""
     if workers and scheduler:
         raise InputError(
             "a cluster has its own workers; leave one out", key="--workers, --scheduler"
@@ -119,7 +119,7 @@ def executor_for(
         if scheduler:
             client = stack.enter_context(_connect(scheduler))
             cluster, workers = client.get_executor(pure=False), sum(client.nthreads().values())
-        journal, finished = Journal(out, spec), False
+        journal, finished = Journal(out, (purpose, spec)), False
         if journal.results:
             log.warning("Going on from %s finished runs.", f"{len(journal.results):,}")
         executor = Executor(workers or loky.cpu_count(), journal, cluster)

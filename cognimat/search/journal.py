@@ -29,7 +29,7 @@ def key_of(*parts: Any) -> str:
     def plain(part: Any) -> Any:
         if isinstance(part, np.ndarray):
             return hashlib.sha256(part.tobytes()).hexdigest()
-        return part.given() if isinstance(part, Spec) else str(part)
+        return (part.given(), _inputs_of(part)) if isinstance(part, Spec) else str(part)
 
     return hashlib.sha256(json.dumps(parts, default=plain).encode()).hexdigest()[:32]
 
@@ -47,10 +47,8 @@ def _inputs_of(spec: Spec) -> list[Any]:
 class Journal:
     """A line of JSON for each result. A line that a crash has torn is ignored."""
 
-    def __init__(self, folder: Path, spec: Spec) -> None:
-        self._path = (
-            folder / f"unfinished-{key_of(code_version(), spec, _inputs_of(spec))[:12]}.jsonl"
-        )
+    def __init__(self, folder: Path, work: Any) -> None:
+        self._path = folder / f"unfinished-{key_of(code_version(), work)[:12]}.jsonl"
         self.results: dict[str, Any] = {}
         folder.mkdir(parents=True, exist_ok=True)
         self._file = self._path.open("a+b", buffering=0)

@@ -20,6 +20,8 @@ from cognimat.spec.schema import (
     derived,
 )
 
+#: Scoring starts its episodes from here, whatever the learner's seed, so that scores are paired.
+SCORE_SEED = 1_000_000
 SOURCES = ("gym", "plant", "pettingzoo", "csv")
 
 
@@ -138,6 +140,7 @@ class Score(Section):
     policy: Annotated[Literal["greedy", "sampled"], AnyCase] = "greedy"
     step_cap: int = derived(ge=1, le=10**9)
     per_step: bool = derived()
+    seed: int = Field(default=SCORE_SEED, ge=0)
     options: dict[str, Any] | None = None  #: Replace those of the task.
 
     def task(self, task: Task) -> Task:

@@ -13,6 +13,11 @@ from cognimat.spec.schema import Spec, assign
 _WIDEST_LINE = 88
 
 
+def is_numeric(key: str) -> bool:
+    """Whether it sets a format or a rounding."""
+    return "numbers" in key.split(".")
+
+
 def toml_of(spec: Spec, keys: Iterable[str] | None = None) -> str:
     """The dotted `keys` that the spec has, or else all of them."""
     given = spec.keys()
@@ -28,13 +33,18 @@ def _laid_out(value: Any) -> Any:
     return rows.multiline(len(rows.as_string()) > _WIDEST_LINE and isinstance(value[0], list))
 
 
-def write_spec(path: Path, spec: Spec, sections: tuple[str, ...], heading: str) -> None:
-    """What the user wrote, and all of `sections`. Its task's files are found from the new place."""
+def write_spec(path: Path, spec: Spec, found: Iterable[str], heading: str) -> None:
+    """What the user wrote, every format, and all that gives the `found` keys their meaning.
+
+    Its task's files are sought where they were.
+    """
     task = getattr(spec, "task", None)
     if task and task.reads_files:
         folder = os.path.relpath(task.folder_for(spec.file).resolve(), path.parent.resolve())
         spec = spec.changed({"task.folder": folder})
+    sections = {f"{key.partition('.')[0]}." for key in found}
+    pinned = (*sections, "task.actions.") if sections else ()
     given = spec.keys()
-    keys = spec.written | {key for key in given if key.startswith(sections)}
+    keys = spec.written | {key for key in given if key.startswith(pinned) or is_numeric(key)}
     comment = "".join(f"# {line}\n" for line in heading.splitlines())
     replace_keeping(path, (comment + toml_of(spec, keys)).encode())

@@ -16,9 +16,6 @@ from cognimat.tasks.session import Session, TwinSession, WorldSession
 from cognimat.tasks.twins import RESET_DRAWS, Twin, find_twin
 from cognimat.tasks.worlds import GymWorld, TeamWorld, World
 
-#: Scoring starts its episodes from here, whatever the learner's seed, so that scores are paired.
-SCORE_SEED = 1_000_000
-
 
 class Episodes:
     """`channels` name rewards beside the task's own, which no twin gives."""
@@ -39,7 +36,7 @@ class Episodes:
     ) -> float:
         """If `quick`, a Gymnasium task's twin may play the same episodes in its place."""
         scoring = Episodes(rule.task(self._task), self._file, self._channels)
-        seeds = range(SCORE_SEED, SCORE_SEED + rule.episodes)
+        seeds = range(rule.seed, rule.seed + rule.episodes)
         with scoring.player(cog, rule, seeds, quick=quick, at_random=at_random) as play:
             return play()[0]
 
