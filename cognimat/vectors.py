@@ -25,7 +25,8 @@ class Vectors:
 
 def golden_vectors(blueprint: Blueprint, steps: int = STEPS) -> Vectors:
     """The first stretch writes no settings, so that it tests those of power-on."""
-    model, table, stretches = blueprint.model(), blueprint.layout.state, []
+    model, table = blueprint.model(), blueprint.layout.state
+    stretches: list[tuple[State, Numbers, Numbers]] = []
     stimulus = find_kind(blueprint.spec.kind).stimulus(blueprint.spec, -(-steps // _STRETCHES))
     for stretch in itertools.islice(stimulus, _STRETCHES):
         settings = {n: codes for n, codes in stretch.settings.items() if stretches and n in table}
