@@ -29,9 +29,10 @@ _INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "no_cfun
 
 @cache
 def _cache_for_this_source() -> str:
-    # numba notices edits to a compiled function's own file only, not to what it calls.
+    # numba notices edits to a compiled function's own file only, not to what it calls or reads.
     digest = hashlib.sha256()
-    for folder in (Path(__file__).parent, Path(files.__file__).parent / "tasks"):
+    root = Path(files.__file__).parent
+    for folder in (Path(__file__).parent, root / "tasks", root / "spec"):
         for file in sorted(folder.rglob("*.py")):
             digest.update(file.read_bytes())
     return str(files.cache_folder() / "numba" / digest.hexdigest()[:16])

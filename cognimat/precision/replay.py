@@ -1,5 +1,6 @@
 """Watching the arithmetic of one run: in a closed loop, and in an open one beside float."""
 
+import itertools
 from collections import defaultdict
 from typing import Any
 
@@ -16,26 +17,23 @@ WINDOWS, WINDOW_STEPS = 10, 2_000
 
 
 def watch(spec: Spec, fixed: bool) -> dict[str, Any]:
-    """Run the task with probes. Returns their `tallies` and, beside float, the `replay`."""
+    """A model runs the task, and a probed one takes the same samples.
+
+    Returns the `tallies` of the probes and, beside float, the `replay`.
+    """
     spec = Evolution(spec).run().best if evolves(spec) else spec
-    kind = find_kind(spec.kind)
-    tape = probe.Tape()
+    kind, tape = find_kind(spec.kind), probe.Tape()
+    model, steps = kind.model(spec, fixed=fixed), kind.steps(spec)
     with probe.probing(tape) as tallies:
-        model = kind.model(spec, fixed=fixed)
+        probed = kind.model(spec, fixed=fixed)
     with probe.probing(tape):
-        replay = None if fixed else _Replay(model, kind.model(spec, fixed=True), tape)
-    steps = kind.steps(spec)
+        replay = None if fixed else _Replay(probed, kind.model(spec, fixed=True), tape)
     with kind.session(spec, model) as session, np.errstate(all="ignore"):
-        for number in range(WINDOWS):
-            length = steps * (number + 1) // WINDOWS - steps * number // WINDOWS
-            if replay and length:
-                start = model.read()
-                replay.window(
-                    start, session.advance(min(length, WINDOW_STEPS), record=True).samples
-                )
-                length -= min(length, WINDOW_STEPS)
-            if length:
-                session.advance(length)
+        for start, end in itertools.pairwise(steps * n // WINDOWS for n in range(WINDOWS + 1)):
+            probed.write(model.read())
+            for done in range(start, end, WINDOW_STEPS):
+                samples = session.advance(min(WINDOW_STEPS, end - done), record=True).samples
+                (replay.window if replay and done == start else probed.run)(samples)
     return {"tallies": _by_key(tallies), "replay": replay and replay.result()}
 
 
@@ -60,18 +58,18 @@ class _Replay:
         self._sums: dict[str, Any] = defaultdict(lambda: np.zeros(3))
         self._samples = 0
 
-    def window(self, start: dict[str, Any], samples: Any) -> None:
+    def window(self, samples: Any) -> None:
         layout, ideal, fixed = self._ideal.layout, self._ideal, self._fixed
+        start = ideal.read()
+        with self._tape.running(follow=False):
+            expected = ideal.run(samples)
         end = ideal.read()
-        if not all(np.isfinite(array).all() for array in (*start.values(), *end.values())):
-            return
+        if not all((np.abs(array) < 1e100).all() for array in (*start.values(), *end.values())):
+            return  # float has diverged
         fixed.write({array.name: array.codes(start[array.name]) for array in layout.state})
         ranges = np.array(
             [(f.format.min_code, f.format.max_code) for f, _ in layout.sample.columns]
         )
-        ideal.write(start)  # the same samples bring it to the same end again
-        with self._tape.running(follow=False):
-            expected = ideal.run(samples)
         with self._tape.running(follow=True):
             actual = fixed.run(np.rint(samples).clip(*ranges.T).astype(np.int64))
         reached = fixed.read()
