@@ -74,7 +74,7 @@ def false_alarms(pool=640, draws=1000):
                         Trials([], runs.scores[side], runs.curves[side], runs.at)
                         for side in sides[:, :count]
                     )
-                    found = Comparison(*pair, bench.baseline, True, margin, len(LOOKS)).verdict
+                    found = Comparison(*pair, bench.baseline, margin, len(LOOKS)).verdict
                     if found != "inconclusive":
                         break
                 calls += found in ("worse", "better")

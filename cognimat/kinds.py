@@ -31,8 +31,8 @@ BUILT_IN = {
 }
 #: An outside package adds a kind by naming its subclass of `Kind` in this group.
 ENTRY_POINTS = "cognimat.kinds"
-#: The two learning curves that are on the scale of the score.
-RETURN, PER_STEP = "return while learning", "reward per step"
+#: What a learning curve can show. The last is for a session whose rewards are not the score's.
+RETURN, PER_STEP, SCORE = "return while learning", "reward per step", "score so far"
 
 
 class Kind(ABC, Generic[S]):
@@ -119,8 +119,8 @@ class Kind(ABC, Generic[S]):
         return {}
 
     def curve_of(self, spec: S) -> str:
-        """What a learning curve shows: `RETURN`, `PER_STEP`, or what a session counts as reward."""
-        return PER_STEP
+        """What a learning curve shows: `RETURN`, `PER_STEP` or `SCORE`."""
+        return SCORE
 
     def facts(self, spec: S) -> dict[str, str]:
         """The design in a few lines, for the report."""

@@ -142,7 +142,7 @@ def test_a_logged_series_is_predicted_from_memory(cli):
     assert cli("train", found["spec"], "--json").json["score"] == found["score"]
     verdict = cli("compare", found["spec"], "--workers", 1, "--json").json
     assert (verdict["verdict"], verdict["one_trial"]) == ("equivalent", True)
-    assert verdict["area_margin"] > 0.04
+    assert verdict["margin"] > 0.04
 
     answer = cognimat.open(found["spec"]).reset([1.0])
     write("\n".join(["drive;level", *(f"{n};{n}" for n in range(99))]), "log.csv")

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numba import njit
-from support import BOILER, CARTPOLE, MOUNTAINCAR, resolved, write
+from support import BOILER, CARTPOLE, MOUNTAINCAR, ROOT, resolved, write
 
 import cognimat
 from cognimat.golden import probe
@@ -89,6 +89,14 @@ def test_the_replay_isolates_a_quantitys_error():
     sound, coarse = errors({}), errors({"numbers.actor_weight": "Q4.3"})
     assert coarse["actor.weight"] > 0.1 > 0.02 > sound["actor.weight"]
     assert coarse["critic.weight"] == sound["critic.weight"] < 0.02
+
+
+def test_a_predictor_is_judged_by_its_score_as_it_learns(cli):
+    options = ("compare", ROOT / "examples" / "predict.toml", "--seeds", 2, *HERE)
+    result = cli(*options).json
+    assert result["verdict"] == "equivalent"
+    curve = result["curves"]["quartiles"]["fixed"][1]
+    assert curve[0] < curve[-1] == result["fixed_score"]
 
 
 def test_a_learner_that_cannot_learn_gets_no_verdict(cli):

@@ -16,7 +16,7 @@ def trials(scores, areas=None):
 
 
 def compared(these, those, margin=0.05):
-    return Comparison(these, those, Baseline(0, 0, 0), True, margin)
+    return Comparison(these, those, Baseline(0, 0), margin)
 
 
 def test_the_interval_is_scipys():
@@ -63,7 +63,7 @@ def test_float_against_float_keeps_to_the_error_rate():
     for _ in range(400):
         sides = random.permutation(120)[:20].reshape(2, -1)
         pair = [Trials([], runs.scores[side], runs.curves[side], runs.at) for side in sides]
-        found = Comparison(*pair, bench.baseline, True, 0.0)
+        found = Comparison(*pair, bench.baseline, 0.0)
         calls += bool({"worse", "better"} & {*found.verdicts.values()})
     assert found.learns(runs)
     assert calls <= 400 * ERROR_RATE

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from cognimat.actor_critic.resolve import design_of, encoder_of, resolve
 from cognimat.dynamic_net.advice import net_advice
 from cognimat.errors import InputError
-from cognimat.kinds import PER_STEP, RETURN, Kind
+from cognimat.kinds import PER_STEP, RETURN, SCORE, Kind
 from cognimat.spec.actor_critic.dense import DenseDesign
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.actor_critic.sparse import SparseDesign
@@ -188,7 +188,7 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
 
     def curve_of(self, spec: ActorCriticSpec) -> str:
         if spec.task.csv:
-            return "minus the squared TD error"
+            return SCORE
         return PER_STEP if spec.score.per_step else RETURN
 
     def facts(self, spec: ActorCriticSpec) -> dict[str, str]:

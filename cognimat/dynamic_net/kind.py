@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cognimat.dynamic_net.advice import net_advice
 from cognimat.dynamic_net.resolve import design_of, resolve
 from cognimat.dynamic_net.resolve_net import DEFAULTS
-from cognimat.kinds import PER_STEP, RETURN, Kind
+from cognimat.kinds import PER_STEP, RETURN, SCORE, Kind
 from cognimat.spec.dynamic_net.design import FORMAT_KEYS
 from cognimat.spec.dynamic_net.schema import DynamicNetSpec
 from cognimat.spec.state import Layout, State
@@ -129,7 +129,7 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
 
     def curve_of(self, spec: DynamicNetSpec) -> str:
         if spec.task.csv:
-            return "minus the relative squared error"
+            return SCORE
         return PER_STEP if spec.score.per_step else RETURN
 
     def facts(self, spec: DynamicNetSpec) -> dict[str, str]:

@@ -62,7 +62,7 @@ def cause(row: dict[str, Any]) -> str:
 def verdict_lines(r: dict[str, Any]) -> Iterator[str]:
     yield f"{r['verdict']}: fixed {r['fixed_score']:.6g}, float {r['float_score']:.6g} (medians)"
     for name, prefix in (("score", ""), ("area", "area_")):
-        (low, high), margin = r[f"{prefix}interval"], r[f"{prefix}margin"]
+        (low, high), margin = r[f"{prefix}interval"], r["margin"]
         yield f"{name}: fixed − float is {low:+.3g} to {high:+.3g}; the margin is ±{margin:.3g}"
     if r["one_trial"]:
         yield "every seed gives the same run, so this is a single trial"

@@ -25,11 +25,13 @@ class Run:
     seconds: float = 0.0  #: In the loop itself.
     #: Rows of: the step, and since the last row the episodes, their mean return, reward per step.
     curve: list[tuple[int, int, float | None, float | None]] = field(default_factory=list)
+    ends: list[int] = field(default_factory=list)  #: The steps at which this call adds those rows.
 
     def advance(self, session: Session, steps: int, points: int = CURVE_POINTS) -> Iterator[int]:
         """Pauses a few times a second, to yield how many steps it took since the last pause."""
         start, stride = self.steps, 1
-        for end in sorted({start + steps * n // points for n in range(1, points + 1)} - {start}):
+        self.ends = sorted({start + steps * n // points for n in range(1, points + 1)} - {start})
+        for end in self.ends:
             length, totals = end - self.steps, np.zeros(3)
             while self.steps < end:
                 count, began = min(stride, end - self.steps), time.perf_counter()

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cognimat.precision.numbers import formats_of, tried, with_defaults
-from cognimat.precision.trials import Arm, Bench, on_score_scale
+from cognimat.precision.trials import Arm, Bench
 from cognimat.precision.verdict import Comparison
 from cognimat.spec.formats import Format
 from cognimat.spec.schema import Spec
@@ -25,10 +25,7 @@ def blame(bench: Bench, spec: Spec, diagnosis: list[dict[str, Any]]) -> dict[str
         arms | {"float": Arm(spec, False, quick=True)}, range(spec.seed, spec.seed + SEEDS)
     )
     ideal = trials.pop("float")
-    losses = {
-        name: Comparison(each, ideal, bench.baseline, on_score_scale(spec)).loss
-        for name, each in trials.items()
-    }
+    losses = {name: Comparison(each, ideal, bench.baseline).loss for name, each in trials.items()}
     rest = losses.pop("cured", float("inf"))
     guilty = [key for key in losses if losses[key] > 1 and losses[key] > rest + 0.5]
     # Faults can also add up to what none of them does alone.

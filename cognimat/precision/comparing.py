@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cognimat import progress
-from cognimat.precision.trials import Arm, Bench, Trials, curve_of, on_score_scale
+from cognimat.precision.trials import Arm, Bench, Trials, curve_of
 from cognimat.precision.verdict import Comparison, interval
 from cognimat.search.evolution import evolves
 from cognimat.spec.schema import Spec
@@ -24,7 +24,7 @@ def compared(
         with progress.bar(title, 1 + count * len(arms)) as advance:
             trials = bench.run(arms, range(first_seed, first_seed + count), advance)
         pair = trials["fixed"], trials["float"]
-        found = Comparison(*pair, bench.baseline, on_score_scale(spec), margin, len(looks))
+        found = Comparison(*pair, bench.baseline, margin, len(looks))
         hopeless = count > looks[0] and not found.learns(trials["float"])
         if found.verdict != "inconclusive" or hopeless:
             break
@@ -42,9 +42,8 @@ def _result(spec: Spec, found: Comparison, trials: dict[str, Trials]) -> dict[st
         "one_trial": not any(np.ptp(t.scores) or np.ptp(t.areas) for t in trials.values()),
         "float_learns": found.learns(trials["float"]),
         "interval": interval(found.differences["score"]),
-        "margin": found.margins["score"],
+        "margin": found.margin,
         "area_interval": interval(found.differences["area"]),
-        "area_margin": found.margins["area"],
         "margin_share": found.share,
         "seeds": found.these.seeds,
         "worst_seed": {

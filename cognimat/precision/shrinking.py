@@ -13,7 +13,7 @@ from cognimat.precision.numbers import (
     tried,
     weight_keys,
 )
-from cognimat.precision.trials import Arm, Bench, on_score_scale
+from cognimat.precision.trials import Arm, Bench
 from cognimat.precision.verdict import Comparison
 from cognimat.spec.formats import Format
 from cognimat.spec.schema import Spec
@@ -119,4 +119,4 @@ class Shrinker:
         arms = {"fixed": Arm(candidate, True, quick=True), "float": self._ideal}
         these, those = self._bench.run(arms, seeds).values()
         share = CAUTION * self._margin
-        return Comparison(these, those, self._bench.baseline, on_score_scale(candidate), share)
+        return Comparison(these, those, self._bench.baseline, share)

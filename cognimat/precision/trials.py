@@ -9,11 +9,13 @@ import numpy as np
 from cognimat.errors import CheckFailed
 from cognimat.flows.learning import CURVE_POINTS, SPECIALISE_FROM, Run, check_finite
 from cognimat.golden.jit import Numbers
-from cognimat.kinds import PER_STEP, RETURN, find_kind
+from cognimat.kinds import RETURN, SCORE, find_kind
 from cognimat.search.evolution import Evolution, evolves
 from cognimat.search.executor import Executor
 from cognimat.spec.schema import Spec
 from cognimat.spec.task import SCORE_SEED
+
+_SCORED_POINTS = 16
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,6 @@ class Arm:
 class Baseline:
     score: float  #: Of a random policy, or of a constant prediction.
     untrained: float  #: The better of that and the cog as it starts.
-    level: float  #: Of the learning curve, with no learning.
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Bench:
             found[name] = Trials(
                 seeds,
                 np.nan_to_num(np.array(scores, float), nan=baseline.score),
-                np.nan_to_num(np.array(curves, float), nan=baseline.level),
+                np.nan_to_num(np.array(curves, float), nan=baseline.score),
                 np.array(ats[0]),
             )
         return found
@@ -91,10 +92,6 @@ def curve_of(spec: Spec) -> str:
     return "best fitness" if evolves(spec) else find_kind(spec.kind).curve_of(spec)
 
 
-def on_score_scale(spec: Spec) -> bool:
-    return evolves(spec) or curve_of(spec) in (RETURN, PER_STEP)
-
-
 def trial(spec: Spec, fixed: bool, quick: bool, seed: int) -> Any:
     """The score, or None if the run diverged, and the two axes of the learning curve."""
     spec, kind = spec.changed({"seed": seed}), find_kind(spec.kind)
@@ -109,36 +106,34 @@ def trial(spec: Spec, fixed: bool, quick: bool, seed: int) -> Any:
     model = kind.model(spec, fixed=fixed)
     if kind.steps(spec) >= 4 * SPECIALISE_FROM:
         model.specialise()
-    at, levels = _curve(spec, model, kind.steps(spec), CURVE_POINTS)
+    run, scored, snapshots = Run(), curve_of(spec) == SCORE, []
+
+    def score() -> float:
+        return kind.score(spec, check_finite(model.read()), fixed=fixed, quick=quick)
+
     try:
-        return kind.score(spec, check_finite(model.read()), fixed=fixed, quick=quick), at, levels
+        with kind.session(spec, model) as session:
+            points = _SCORED_POINTS if scored else CURVE_POINTS
+            for _ in run.advance(session, kind.steps(spec), points):
+                if scored and run.steps in run.ends:
+                    snapshots.append(score())
+        return score(), run.ends, snapshots or _levels(run, curve_of(spec) == RETURN)
     except CheckFailed:
-        return None, at, [None] * len(at)
+        return None, run.ends, [None] * len(run.ends)
 
 
-def _curve(spec: Spec, model: Any, steps: int, points: int) -> tuple[Any, list[float]]:
-    run = Run()
-    with find_kind(spec.kind).session(spec, model) as session:
-        for _ in run.advance(session, steps, points):
-            pass
+def _levels(run: Run, episodic: bool) -> Any:
     at, _, returns, rewards = np.array(run.curve, float).T
-    if curve_of(spec) != RETURN:
-        return at.tolist(), rewards.tolist()
     ended = np.isfinite(returns)
-    if not ended.any():  # then the return so far is all that is known
-        return at.tolist(), np.cumsum(rewards * np.diff(at, prepend=0)).tolist()
-    return at.tolist(), np.interp(at, at[ended], returns[ended]).tolist()
+    if episodic and ended.any():
+        return np.interp(at, at[ended], returns[ended]).tolist()
+    # Of an episode that never ended, the return so far is all that is known.
+    return (np.cumsum(rewards * np.diff(at, prepend=0)) if episodic else rewards).tolist()
 
 
-def _baseline(spec: Spec) -> tuple[float, float, float]:
+def _baseline(spec: Spec) -> tuple[float, float]:
     kind = find_kind(spec.kind)
-    score = untrained = level = kind.baseline(spec)
-    if not kind.found:  # otherwise the spec may hold what was learnt
-        untrained = max(score, kind.score(spec, {}, fixed=False, quick=True))
-    if not on_score_scale(spec):
-        model = kind.model(spec, fixed=False)
-        if kind.found:
-            model.write(model.layout.state.blank().initial(fixed=False))
-        model.switch(learn=False)
-        level = _curve(spec, model, kind.steps(spec), 1)[1][0]
-    return score, untrained, level
+    score = kind.baseline(spec)
+    if kind.found:  # the spec may hold what was learnt
+        return score, score
+    return score, max(score, kind.score(spec, {}, fixed=False, quick=True))

@@ -61,7 +61,6 @@ class Comparison:
     these: Trials
     those: Trials
     baseline: Baseline
-    same_scale: bool  #: Whether the curves are on the scale of the scores.
     share: float = MARGIN
     looks: int = 1
 
@@ -70,10 +69,8 @@ class Comparison:
         return max(0.0, trimmed_mean(self.those.scores) - self.baseline.score)
 
     @property
-    def margins(self) -> dict[str, float]:
-        late = self.those.curves[:, -max(1, len(self.those.at) // 10) :].mean(axis=1)
-        rise = self.gain if self.same_scale else max(0.0, trimmed_mean(late) - self.baseline.level)
-        return {"score": self.share * self.gain, "area": self.share * rise}
+    def margin(self) -> float:
+        return self.share * self.gain
 
     @property
     def differences(self) -> dict[str, Any]:
@@ -89,8 +86,8 @@ class Comparison:
 
     @property
     def verdicts(self) -> dict[str, str]:
-        risk, margins = ERROR_RATE / (3 * self.looks), self.margins
-        found = {name: judge(d, margins[name], risk) for name, d in self.differences.items()}
+        risk = ERROR_RATE / (3 * self.looks)
+        found = {name: judge(d, self.margin, risk) for name, d in self.differences.items()}
         failures = judge_failures(self.failed(self.these), self.failed(self.those), risk)
         return found | {"failures": failures}
 
@@ -106,5 +103,4 @@ class Comparison:
     @property
     def loss(self) -> float:
         """How far `these` fall behind, in margins, by the criterion that they do worst on."""
-        margins, sizes = self.margins, self.differences
-        return max(-float(sizes[name].mean()) / (margins[name] or np.inf) for name in sizes)
+        return -min(float(d.mean()) for d in self.differences.values()) / (self.margin or np.inf)

@@ -48,7 +48,7 @@ def _seeds(compare: dict[str, Any]) -> Plate:
             middle = float(np.median(ideal))
             axes.axline((middle, middle), slope=1, color="#9ca3af", linewidth=0.8)
             axes.scatter(ideal, fixed, s=16, color=_COLOURS["fixed"], alpha=0.6, linewidth=0)
-            reach = compare["margin" if name == "scores" else "area_margin"] or 1
+            reach = compare["margin"] or 1
             ends = min(*fixed, *ideal) - reach, max(*fixed, *ideal) + reach
             axes.set(title=name[:-1], xlabel="float", ylabel="fixed", xlim=ends, ylim=ends)
             axes.locator_params(nbins=3)
