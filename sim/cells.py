@@ -64,7 +64,10 @@ class _Port:
 
 
 def _block_ram(byte: int, contents: int, *ports: _Port) -> Module:
-    """A read of a word that the other port is writing is undefined, so here it is wrong."""
+    """A read of a word that the other port is writing is undefined, so here it is wrong.
+
+    Of two writes to one row in one cycle, one is lost.
+    """
     m, row_bits = Module(), 4 * byte
     rows = [contents >> row_bits * row & (1 << row_bits) - 1 for row in range(_ROWS)]
     m.submodules.rows = memory = Memory(shape=row_bits, depth=_ROWS, init=rows)
@@ -75,29 +78,33 @@ def _block_ram(byte: int, contents: int, *ports: _Port) -> Module:
         first = Cat(Const(0, low), port.address[low:5])
         return port.address[5:], first[3:] * byte + first[:3]
 
-    writes = []
-    for number, port in enumerate(ports):
-        m.domains += (domain := ClockDomain(f"port{number}", reset_less=True, local=True))
+    def written(port: _Port) -> Signal:
+        """The bits of its row that the port writes in this cycle."""
         enables = port.address[: port.width // byte] if port.width > byte else Const(1)
         lanes = Cat(bit.replicate(port.width // len(enables)) for bit in enables)
-        (row, first), write = place(port), memory.write_port(domain=domain.name, granularity=1)
-        m.d.comb += [domain.clk.eq(port.clock), write.addr.eq(row)]
-        m.d.comb += write.data.eq(port.data_in[: port.width] << first)
-        m.d.comb += write.en.eq(Mux(port.enable & port.write, lanes << first, 0))
-        writes.append(write)
+        mask = Signal(row_bits)
+        m.d.comb += mask.eq(Mux(port.enable & port.write, lanes << place(port)[1], 0))
+        return mask
 
-    for number, (port, own) in enumerate(zip(ports, writes, strict=True)):
-        (row, first), read = place(port), memory.read_port(domain="comb")
-        spoilt = Cat(Mux(other.addr == row, other.en, 0) for other in writes if other is not own)
-        seen = read.data ^ spoilt
-        if port.while_writing == "new":
-            seen = seen & ~own.en | own.data & own.en
+    masks = [written(port) for port in ports]
+    for number, (port, mask) in enumerate(zip(ports, masks, strict=True)):
+        m.domains += (domain := ClockDomain(f"port{number}", reset_less=True, local=True))
+        read, write = memory.read_port(domain="comb"), memory.write_port(domain=domain.name)
+        row, first = place(port)
+        m.d.comb += [domain.clk.eq(port.clock), read.addr.eq(row), write.addr.eq(row)]
+        m.d.comb += write.data.eq(read.data & ~mask | port.data_in[: port.width] << first & mask)
+        m.d.comb += write.en.eq(mask.any())
+
+        seen = write.data if port.while_writing == "new" else read.data
+        for other, others_mask in zip(ports, masks, strict=True):
+            if other is not port:
+                seen ^= Mux(place(other)[0] == row, others_mask, 0)
         latch, at_once = Signal(port.width), port.reset & (port.reset_mode == "ASYNC")
         with m.If(port.reset):
-            m.d[f"port{number}"] += latch.eq(0)
+            m.d[domain.name] += latch.eq(0)
         with m.Elif(port.enable & ~(port.write & (port.while_writing == "hold"))):
-            m.d[f"port{number}"] += latch.eq(seen >> first)
-        m.d.comb += [read.addr.eq(row), port.data_out.eq(Mux(at_once, 0, latch))]
+            m.d[domain.name] += latch.eq(seen >> first)
+        m.d.comb += port.data_out.eq(Mux(at_once, 0, latch))
     return m
 
 

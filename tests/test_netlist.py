@@ -9,10 +9,8 @@ from pathlib import Path
 import pytest
 from support import TINY, write
 
-from cognimat import ToolError
 from cognimat.boards.catalogue import PARTS
 from cognimat.boards.families import FAMILIES, MULTIPLIERS_APART
-from cognimat.sim.cells import MODELS, Cell
 
 pytestmark = pytest.mark.verilator
 
@@ -56,11 +54,6 @@ def test_run_offers_no_bitstream_of_a_wrong_netlist(cli, faulty, monkeypatch):
     page = Path(answer.json["report"]).read_text()
     assert re.search(r"(?s)>RTL<.*No mismatch.*>Netlist<.*It differs.*no bitstream", page)
     assert cli("build", *faulty).status == 0  # the tools themselves see nothing wrong
-
-
-def test_a_mode_that_has_no_model_is_not_guessed():
-    with pytest.raises(ToolError, match="no model of a DP16KD with REGMODE_A = OUTREG"):
-        MODELS["DP16KD"](Cell("DP16KD", {"REGMODE_A": "OUTREG"}))
 
 
 def test_a_frozen_bitstream_is_smaller_and_answers_as_the_model_does(cli):

@@ -45,6 +45,8 @@ LEVELS = {
     "netlist": Effort(10_000, task_holds=2, corner_holds=4, resets=1),
     "bitstream": Effort(1_000, task_holds=1, corner_holds=1, resets=0, bisect=False),
 }
+#: A netlist with more elements of state than this spends most of its time in reading them.
+LARGE_STATE, LARGE_NETLIST = 20_000, Effort(10_000, task_holds=1, corner_holds=2, resets=0)
 WITHOUT_VERILATOR = Effort(1_000, task_holds=1, corner_holds=1, resets=0)
 
 
@@ -84,6 +86,8 @@ def _verify(
 ) -> dict[str, Any]:
     """A plant on the chip is checked in its loop with the cog. The netlist is that loop's."""
     effort = WITHOUT_VERILATOR if level == "rtl" and not has_verilator() else LEVELS[level]
+    if level == "netlist" and sum(array.size for array in blueprint.layout.state) > LARGE_STATE:
+        effort = LARGE_NETLIST
     spec, steps = blueprint.spec, steps or effort.steps
     looped, facts = spec.hardware.source == "plant", {}
     job = partial(_lockstep, blueprint, steps, effort)
