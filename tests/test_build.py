@@ -40,11 +40,14 @@ def test_the_ulx3s_on_its_pll(cli):
 
 
 def test_the_tang_nano(cli):
-    result = cli("build", write(), "--board", "Tang-Nano-9K", "--json").json
+    """Frozen, since a learner takes minutes to route there."""
+    spec = (write(), "--set", "hardware.board=Tang-Nano-9K", "--set", "features.tiles=12")
+    checkpoint = cli("train", *spec, "--json").json["checkpoint"]
+    result = cli("build", *spec, "--checkpoint", checkpoint, "--frozen", "--json").json
     assert Path(result["bitstream"]).name == "tang-nano-9k.fs"
     assert Path(result["bitstream"]).stat().st_size > 1_000_000
     assert result["fmax_mhz"] > result["clock_mhz"] == 27
-    assert counted(result) == result["predicted"] == {"ram": 2, "dsp": 7}
+    assert counted(result) == result["predicted"] == {"ram": 2 * 3, "dsp": 1}
     assert not result["fmax_includes_multipliers"]
 
 
