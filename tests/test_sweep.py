@@ -100,6 +100,14 @@ def test_a_bad_sweep_is_refused(cli, arguments, message):
     assert (answer.status, message in answer.err) == (2, True), answer.err
 
 
+def test_what_a_task_prints_in_a_worker_stays_out_of_the_json(cli, start):
+    write((ROOT / "tests" / "toys.py").read_text(), "toys.py")
+    task = 'task = { gym = "toys:Breaks-v0", options.how = "raises", steps = 50 }'
+    spec = write(f'kind = "actor-critic"\n{task}')
+    process = start("cognimat", "sweep", spec, "--over", "seed=1,2", "--workers", 2, "--json")
+    assert json.loads(process.communicate(timeout=300)[0])["score"] == 7
+
+
 def test_text_is_no_formula_in_a_table():
     assert csv_of([["=1+1", "@x", "a,b", -2.5]]) == "'=1+1,'@x,\"a,b\",-2.5\r\n"
 

@@ -16,6 +16,7 @@ from cognimat.boards.families import FAMILIES
 from cognimat.boards.shell import shell_of
 from cognimat.errors import CheckFailed, InputError
 from cognimat.files import write_atomically
+from cognimat.flows.learning import warn_if_unevolved
 from cognimat.kinds import find_kind
 from cognimat.sim.pysim import Pysim
 from cognimat.spec.schema import Spec
@@ -53,6 +54,7 @@ class Build:
     ) -> None:
         self.blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
         spec, self._out = self.blueprint.spec, out
+        warn_if_unevolved(spec)
         self.remedies = find_kind(spec.kind).remedies
         self.clock = clock = clock_of(spec)
         self._target = spec.hardware.target_mhz or clock.mhz

@@ -9,7 +9,8 @@ from cognimat.backends import Blueprint
 from cognimat.errors import InputError
 from cognimat.export.files import MARK, Export
 from cognimat.export.verilog import run_testbench
-from cognimat.files import write_atomically
+from cognimat.files import replace_keeping
+from cognimat.flows.learning import warn_if_unevolved
 from cognimat.spec.schema import Spec
 from cognimat.vectors import STEPS, golden_vectors
 
@@ -25,6 +26,7 @@ def export(
 ) -> dict[str, Any]:
     """With `verify`, nothing is written unless the testbench passes."""
     blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
+    warn_if_unevolved(blueprint.spec)
     with progress.bar("Exporting"):
         vectors = golden_vectors(blueprint, steps or STEPS)
         made, simulator = Export(blueprint, vectors), None
@@ -38,7 +40,7 @@ def export(
     for path in files:
         _refuse_another(path)
     for path, text in files.items():
-        write_atomically(path, text.encode())
+        replace_keeping(path, text.encode())
     return {
         "module": made.name,
         "files": [str(path) for path in files],

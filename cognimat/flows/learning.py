@@ -1,5 +1,6 @@
 """The loop that every learning run shares: it advances a session and keeps its curve."""
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,8 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cognimat.errors import CheckFailed
+from cognimat.spec.schema import Spec
 from cognimat.spec.state import State
 from cognimat.tasks.session import Session
+
+log = logging.getLogger(__name__)
 
 CURVE_POINTS = 100
 #: From here on, compiling the spec's sizes into the model saves more time than it takes.
@@ -45,6 +49,14 @@ class Run:
             self.curve.append(
                 (end, int(episodes), mean, rewards / length if np.isfinite(rewards) else None)
             )
+
+
+def warn_if_unevolved(spec: Spec) -> None:
+    if spec.keys().get("evolve.evaluations"):
+        log.warning(
+            "This is the net from which evolution would start. For the evolved one, use `run`, or "
+            "the spec that `evolve` writes."
+        )
 
 
 def check_finite(state: State) -> State:

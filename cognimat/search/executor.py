@@ -7,6 +7,8 @@ it ran, and the journal can stand in for it.
 import itertools
 import json
 import logging
+import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
@@ -69,7 +71,7 @@ class Executor:
             yield from ((n, _run(None, *job)) for n, job in enumerate(jobs))
             return
         if self._pool is None:
-            self._pool = loky.ProcessPoolExecutor(self.workers)
+            self._pool = loky.ProcessPoolExecutor(self.workers, initializer=_settle_worker)
         version = None if self._local else code_version()
         waiting = enumerate(jobs)
         running: dict[futures.Future[Any], int] = {}
@@ -81,7 +83,10 @@ class Executor:
                     return
                 done, _ = futures.wait(running, return_when=futures.FIRST_COMPLETED)
                 yield from ((running.pop(future), future.result()) for future in done)
-        except (futures.BrokenExecutor, futures.CancelledError) as error:
+        except Exception as error:
+            lost = isinstance(error, futures.BrokenExecutor | futures.CancelledError)
+            if not (lost or type(error).__module__.startswith("distributed")):
+                raise
             raise ToolError(
                 f"the workers were lost ({error!s:.200}); run the same command again to go on"
             ) from None
@@ -95,6 +100,11 @@ class Executor:
     def close(self) -> None:
         if self._local and self._pool:
             self._pool.shutdown(kill_workers=True)
+
+
+def _settle_worker() -> None:
+    os.dup2(2, 1)  # what a task prints must not spoil the JSON
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command, which stops them
 
 
 def _run(version: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
