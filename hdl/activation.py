@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Array, Cat, Module, Mux
+from amaranth import Array, Cat, Const, Module, Mux
 from amaranth.lib.memory import Memory
 
 from cognimat.hdl.block import Block, Timeline, delayed, feed, shape_of, total
@@ -35,7 +35,7 @@ class Activation(Block):
         port = rom.read_port()
         m.d.comb += port.addr.eq(x[parts:])
         start, rise, part = port.data[:start_bits], port.data[start_bits:], delayed(m, x[:parts], 1)
-        climb = total([Mux(bit, rise.shift_left(n), 0) for n, bit in enumerate(part)])
+        climb = total([Const(0), *(Mux(b, rise.shift_left(n), 0) for n, b in enumerate(part))])
         line = delayed(m, start.shift_left(parts), 1) + delayed(m, climb, 1)
 
         # Cycle 3: each function's size at twice its resolution, so that one adder rounds them all.

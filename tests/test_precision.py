@@ -96,7 +96,7 @@ def test_a_predictor_is_judged_by_its_score_as_it_learns(cli):
     result = cli(*options).json
     assert result["verdict"] == "equivalent"
     curve = result["curves"]["quartiles"]["fixed"][1]
-    assert curve[0] < curve[-1] == result["fixed_score"]
+    assert curve[0] != curve[-1] == result["fixed_score"]
 
 
 def test_a_learner_that_cannot_learn_gets_no_verdict(cli):

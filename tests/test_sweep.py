@@ -9,6 +9,7 @@ import sys
 import time
 from contextlib import ExitStack
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from support import MOUNTAINCAR, ROOT, write
@@ -130,7 +131,7 @@ def test_an_edited_task_is_not_answered_from_the_journal(cli, monkeypatch):
     spec = write((ROOT / "examples" / "predict.toml").read_text())
     options = ("sweep", spec, "--over", "task.steps=500", "--seeds", 1, "--workers", 1, "--json")
     with monkeypatch.context() as patch:
-        patch.setattr("cognimat.flows.sweep.replace_keeping", lambda *_: os.kill(os.getpid(), 2))
+        patch.setattr("cognimat.flows.sweep.replace_keeping", Mock(side_effect=KeyboardInterrupt))
         assert cli(*options).status == 130
     assert journalled()
     log.write_text("".join(log.read_text().splitlines(True)[:600]))

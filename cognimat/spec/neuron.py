@@ -45,7 +45,7 @@ class Curve:
     @property
     def segment_bits(self) -> int:
         """A segment is 2 to minus this power long: within half a step of `signal`, up to Qn.18."""
-        return min(8, max(0, (self.signal.fraction - 1) // 2), self.potential.fraction)
+        return min(8, max(0, (self.signal.fraction - 1) // 2), self.potential.fraction + 1)
 
     @property
     def part_bits(self) -> int:
