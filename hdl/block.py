@@ -83,6 +83,14 @@ def beats_for(count: int, lanes: int) -> int:
     return -(-count // lanes)
 
 
+def row_and_lane(m: Module, index: Value, lanes: int) -> tuple[Value, Value]:
+    """Where an element lies in an array that is dealt out to `lanes`, a cycle later."""
+    bits = lanes.bit_length() - 1
+    if lanes.bit_count() == 1:
+        return delayed(m, index[bits:], 1), delayed(m, index[:bits], 1)
+    return delayed(m, index // lanes, 1), delayed(m, index % lanes, 1)
+
+
 class Timeline:
     """Cycle numbers, counted from a `start` strobe that comes at most every `interval` cycles."""
 

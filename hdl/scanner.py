@@ -6,7 +6,7 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from cognimat.hdl.block import Timeline, beats_for, delayed, feed, shape_of
+from cognimat.hdl.block import Timeline, beats_for, delayed, feed, row_and_lane, shape_of
 from cognimat.hdl.bus import Access, Decoder, any_of
 from cognimat.hdl.encoder import Quantiser, tile_indices
 from cognimat.hdl.ram import Ram
@@ -81,12 +81,7 @@ class Scanner(wiring.Component):
         m.d.sync += noise.eq(Mux(delayed(m, first, ROUND - 1), self.draw, turned))
 
         feature = access.address[: (self._design.size - 1).bit_length()]
-        if self._lanes.bit_count() == 1:
-            bits = self._lanes.bit_length() - 1
-            place = feature[bits:], feature[:bits]
-        else:
-            place = feature // self._lanes, feature % self._lanes
-        found, bus_lane = (delayed(m, part, 1) for part in place)
+        found, bus_lane = row_and_lane(m, feature, self._lanes)
         bus_row = Mux(access.clear, access.address, found)
         m.d.comb += [
             scan.valid.eq(valid),

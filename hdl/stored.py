@@ -29,7 +29,7 @@ def stored(
     whether the bus means this part at all.
     """
     access, rows = state.access, array.codes(array.initial) if rows is None else rows
-    ram = Ram(shape_of(array.format), len(rows), init=rows.tolist() if rows.any() else ())
+    ram = Ram(shape_of(array.format), len(rows), init=rows.tolist())
     m.submodules[array.name.replace(".", "_") + name] = ram
     bus_row = state.indices(array)[0] if bus_row is None else bus_row
     loading = state.expose(state.hit(array) & selected, ram.read_data)

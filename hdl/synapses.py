@@ -13,7 +13,7 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from cognimat.hdl import multiplier
-from cognimat.hdl.block import Timeline, adder_tree, delayed, shape_of
+from cognimat.hdl.block import Timeline, adder_tree, beats_for, delayed, row_and_lane, shape_of
 from cognimat.hdl.bus import Access, Decoder
 from cognimat.hdl.stored import constant, stored
 from cognimat.spec.neuron import NeuronFormats
@@ -87,7 +87,7 @@ class Synapses(wiring.Component):
 
         tap = {"index": range(max(topology.inputs, topology.neurons)), "input": 1, "neuron": 1}
         shape = {
-            "row": range(-(-len(topology.sources) // self._lanes)),
+            "row": range(beats_for(len(topology.sources), self._lanes)),
             "last": 1,
             "lanes": data.ArrayLayout(data.StructLayout(tap), self._lanes),
         }
@@ -120,11 +120,7 @@ class Synapses(wiring.Component):
 
     def _weights(self, m: Module, state: Decoder, row: Value) -> list[Value]:
         array, lanes = self._table["synapse.weight"], self._lanes
-        (synapse,), bits = state.indices(array), lanes.bit_length() - 1
-        place = (synapse[bits:], synapse[:bits])
-        if lanes.bit_count() > 1:
-            place = synapse // lanes, synapse % lanes
-        bus_row, bus_lane = (delayed(m, part, 1) for part in place)
+        bus_row, bus_lane = row_and_lane(m, state.indices(array)[0], lanes)
         codes = array.codes(array.initial)
         return [
             stored(
