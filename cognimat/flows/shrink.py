@@ -54,7 +54,7 @@ def shrink(
         with progress.bar("Narrowing the formats", len(numbers.formats_of(spec))) as advance:
             search.run(advance)
 
-        for attempt, best in enumerate(_retreats(search.steps), 1):
+        for attempt, best in enumerate(_retreats(spec, search.spec), 1):
             checks = _confirm(bench, best, spec.seed + attempt * _SEED_STRIDE, margin)
             if confirmed := all(check["verdict"] in _HOLDS for check in checks.values()):
                 break
@@ -96,21 +96,21 @@ def _lengthened(spec: Spec) -> Spec:
     return spec.changed({"task.steps": LONG_RUN * find_kind(spec.kind).steps(spec)})
 
 
-def _retreats(steps: list[Spec]) -> Iterator[Spec]:
-    """The cheapest; then with a bit and with two bits back in each format; then the start."""
-    start, cheapest = numbers.formats_of(steps[0]), numbers.formats_of(steps[-1])
-    dearest = numbers.weight_keys(steps[0])
+def _retreats(original: Spec, found: Spec) -> Iterator[Spec]:
+    """The cheapest; then with more and more fraction bits given back; then the original."""
+    start, cheapest = numbers.formats_of(original), numbers.formats_of(found)
+    dearest = numbers.weight_keys(original)
     last = None
     for weights, others in ((0, 0), (0, 1), (1, 2), (2, 4)):
         changes = {}
         for key, form in cheapest.items():
             back = weights if key in dearest else others
             changes[key] = replace(form, fraction=min(start[key].fraction, form.fraction + back))
-        spec = numbers.tried(steps[-1], changes)
+        spec = numbers.tried(found, changes)
         if spec and changes not in (last, start):
             yield spec
         last = changes
-    yield steps[0]
+    yield original
 
 
 def _confirm(bench: Bench, spec: Spec, first_seed: int, margin: float) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def sweep(
             runs = zip(itertools.count(each.seed), scores, areas)
             table += [[*map(_cell, point.values()), *run] for run in runs]
         replace_keeping(out / "sweep.csv", csv_of(table).encode())
-    best = max(rows, key=lambda row: (row["score"] is not None, row["score"], row["area"]))
+    best = min(rows, key=_rank)
     return {
         "score": best["score"],
         "best": best["keys"],
@@ -95,14 +95,17 @@ def _summary(scores: Any, areas: Any) -> dict[str, Any]:
     return {name: float(value) if np.isfinite(value) else None for name, value in figures.items()}
 
 
+def _rank(point: dict[str, Any]) -> tuple[bool, float, float]:
+    """The best point has the lowest."""
+    return point["score"] is None, -(point["score"] or 0), -(point["area"] or 0)
+
+
 def _cell(value: Any) -> Any:
     return value if type(value) in (int, float, str) else json.dumps(value, default=str)
 
 
 def lines(r: dict[str, Any]) -> Iterator[str]:
-    ranked = sorted(
-        r["points"], key=lambda p: (p["score"] is None, -(p["score"] or 0), -(p["area"] or 0))
-    )
+    ranked = sorted(r["points"], key=_rank)
     yield f"{r['evaluations']:,} runs at {len(ranked):,} points; the best first:"
     yield f"{'median':>10}{'worst':>10}{'area':>10}"
     for point in ranked[:20]:

@@ -51,7 +51,7 @@ def widths_curve(bench: Bench, spec: Spec, seeds: range) -> dict[str, Any]:
 class Shrinker:
     """Greedy: one format after another, the dearest first, each as narrow as it will go.
 
-    `steps` has every spec that was accepted on the way, from the start to the cheapest.
+    `spec` is the cheapest so far.
     """
 
     def __init__(
@@ -59,19 +59,12 @@ class Shrinker:
     ) -> None:
         """`ranges` has the largest size that float gives each quantity, where that is known."""
         self._bench, self._seeds, self._margin, self._ranges = bench, seeds, margin, ranges
-        self._ideal, self.steps, self.candidates = Arm(spec, False, quick=True), [spec], 0
-
-    @property
-    def spec(self) -> Spec:
-        return self.steps[-1]
+        self._ideal, self.spec, self.candidates = Arm(spec, False, quick=True), spec, 0
 
     def run(self, advance: Callable[[int], None]) -> None:
         savings = {key: self._saving(key) for key in formats_of(self.spec)}
         for key in sorted(savings, key=lambda key: -savings[key]):
-            start = self.spec
-            options = [start, *self._options(start, key)]
-            if (best := min(options, key=cost)) is not start:
-                self.steps.append(best)
+            self.spec = min([self.spec, *self._options(self.spec, key)], key=cost)
             advance(1)
 
     def _saving(self, key: str) -> int:
