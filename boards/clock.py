@@ -18,9 +18,10 @@ from amaranth import (
 from amaranth.lib import cdc, wiring
 from amaranth.lib.wiring import In, Out
 
-from cognimat.boards.catalogue import Board
+from cognimat.boards.catalogue import Board, find_board
 from cognimat.boards.pll import Setting, add_pll, settings_for
 from cognimat.errors import InputError
+from cognimat.spec.schema import Spec
 
 #: The iCE40's block RAM reads as 0 for about 3 µs after configuration.
 POWER_ON_MICROSECONDS = 20
@@ -37,6 +38,10 @@ class Clock:
     def mhz(self) -> float:
         return self.pll.mhz if self.pll else self.board.clock_mhz
 
+    @property
+    def hz(self) -> float:
+        return self.mhz * 1e6
+
 
 def clock_for(board: Board, mhz: float | None) -> Clock:
     """The nearest clock that the board can make."""
@@ -52,6 +57,10 @@ def clock_for(board: Board, mhz: float | None) -> Clock:
             f"{board.name} cannot make {mhz:g} MHz; use {choices}", key="hardware.clock_mhz"
         )
     return nearest
+
+
+def clock_of(spec: Spec) -> Clock:
+    return clock_for(find_board(spec.hardware.board), spec.hardware.clock_mhz)
 
 
 class PowerOn(wiring.Component):

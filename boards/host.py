@@ -16,6 +16,7 @@ from cognimat.errors import ToolError
 RETRY_SECONDS = 0.03
 TRIES = 100
 _POLL_SECONDS = 0.005
+_LISTENING_BYTES = 256
 #: The payload of the widest sample that a cog can have.
 _LONGEST_BYTES = 8192
 
@@ -62,6 +63,9 @@ class Host:
     ) -> None:
         self._port, self._frames, self._clock, self._tries = port, frames, clock, tries
         self._sequence = self.retries = 0
+        self._heard = bytearray()
+        #: Once this is a list, it gathers the payloads of telemetry that arrive among the replies.
+        self.records: list[bytes] | None = None
         fingerprint = self._exchange(protocol.HELLO, 0)
         if fingerprint is None and not self._hears_any_design():
             raise ToolError(
@@ -89,17 +93,43 @@ class Host:
         self._sequence = (self._sequence + 1) % protocol.SEQUENCES
         header = self._sequence << 2 | operation
         frame = _frame(bytes([header]) + payload.to_bytes(self._frames.request_bytes, "little"))
-        size, heard = self._frames.reply_bytes + protocol.OVERHEAD_BYTES, b""
+        size = self._frames.reply_bytes + protocol.OVERHEAD_BYTES
         for _ in range(self._tries):
             deadline, late = self._send(frame, self._frames.seconds), False
             while not late:
                 late = self._clock() > deadline  # first, so that a stalled host still reads
-                heard += self._receive(size - len(heard))
-                while len(heard) >= size:  # it slides over noise and over repeats of old replies
-                    if heard[0] & ~protocol.GREETED == header and not _checksum(heard[:size]):
-                        return self._payload(heard[:size])
-                    heard = heard[1:]
+                self._heard += self._receive(max(1, size - len(self._heard)))
+                if reply := self._sift(header):
+                    return self._payload(reply)
             self.retries += 1
+        return None
+
+    def listen(self, seconds: float) -> None:
+        """Gather records for so long."""
+        deadline = self._clock() + seconds
+        while self._clock() < deadline:
+            self._heard += self._receive(_LISTENING_BYTES)
+            self._sift(None)
+
+    def _sift(self, header: int | None) -> bytes | None:
+        """The reply with `header`, if it has come. It slides over noise and old replies."""
+        heard, frames = self._heard, self._frames
+        while heard:
+            is_record = heard[0] == protocol.RECORD and frames.record_bytes
+            size = protocol.OVERHEAD_BYTES + (
+                frames.record_bytes if is_record else frames.reply_bytes
+            )
+            wanted = is_record or heard[0] & ~protocol.GREETED == header
+            if wanted and len(heard) < size:
+                break
+            if not wanted or _checksum(frame := bytes(heard[:size])):
+                del heard[0]
+                continue
+            del heard[:size]
+            if not is_record:
+                return frame
+            if self.records is not None:
+                self.records.append(frame[1:-2])
         return None
 
     def _payload(self, reply: bytes) -> int:

@@ -19,6 +19,8 @@ BYTE_SECONDS = 10 / BAUD
 HELLO, SAMPLE, READ, WRITE = range(4)
 SEQUENCES = 32
 GREETED = 0x80
+#: The header of a frame of telemetry. No reply has it, since one to HELLO has `GREETED`.
+RECORD = 0x54
 #: A bus request has its data first, and its address from this bit on.
 ADDRESS_SHIFT = 64
 #: The header and the checksum.
@@ -30,13 +32,21 @@ class Frames:
     request_bytes: int
     reply_bytes: int
     fingerprint: int  #: The reply to HELLO.
+    record_bytes: int = 0
 
     @classmethod
     def of(cls, layout: Layout) -> "Frames":
         request = max(layout.sample.width, ADDRESS_SHIFT + layout.state.address_bits)
-        return cls(-(-request // 8), -(-max(layout.result.width, 64) // 8), layout.fingerprint())
+        bits = request, max(layout.result.width, 64), layout.record.width if layout.record else 0
+        asked, answered, told = (-(-count // 8) for count in bits)
+        return cls(asked, answered, layout.fingerprint(), told)
 
     @property
     def seconds(self) -> float:
         """How long a request and its reply are on the wire."""
         return (self.request_bytes + self.reply_bytes + 2 * OVERHEAD_BYTES) * BYTE_SECONDS
+
+    @property
+    def record_seconds(self) -> float:
+        """The shortest period that drops no record, even if each has to wait for a reply."""
+        return (self.record_bytes + self.reply_bytes + 2 * OVERHEAD_BYTES + 1) * BYTE_SECONDS

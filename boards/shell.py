@@ -4,15 +4,20 @@ import math
 from typing import Any
 
 from amaranth import Cat, Elaboratable, Module, Mux, Signal
-from amaranth.lib import io, wiring
+from amaranth.lib import io, stream, wiring
 from amaranth.lib.crc.catalog import CRC16_CCITT_FALSE
 from amaranth.lib.wiring import In, Out
 
 from cognimat.boards import protocol
+from cognimat.boards.catalogue import find_board
+from cognimat.boards.connectors import join_pins
+from cognimat.boards.telemetry import Telemetry
 from cognimat.boards.uart import Uart
 from cognimat.errors import InputError
 from cognimat.hdl.cog import Cog
+from cognimat.hdl.io.loop import PinLoop
 from cognimat.hdl.loop import Loop
+from cognimat.spec.io.design import IoDesign, Pace
 from cognimat.spec.loop import loop_design
 from cognimat.spec.schema import Spec
 
@@ -21,15 +26,20 @@ LEAST_DIVISOR = 4
 #: How many LEDs a shell has where there is no platform to ask.
 SIMULATED_LEDS = 8
 
+#: A cog, or a cog with its source of samples. Each has a cog's ports.
+Core = Cog | Loop | PinLoop
+
 
 class Link(wiring.Component):
     """The board's end of the protocol. It is a source of samples, and the master of the bus.
 
     A request with a bad checksum gets no reply. One that repeats the last header gets the last
     reply again and is not carried out, so a retry never applies a step twice.
+
+    Where the frames have records, those that `record` takes go out between the replies.
     """
 
-    def __init__(self, cog: Cog | Loop, frames: protocol.Frames, clock_hz: float) -> None:
+    def __init__(self, cog: Core, frames: protocol.Frames, clock_hz: float) -> None:
         self._frames, self._divisor = frames, clock_hz / protocol.BAUD
         self._gap_cycles = round(clock_hz * protocol.GAP_SECONDS)
         super().__init__(
@@ -39,6 +49,7 @@ class Link(wiring.Component):
                 "samples": Out(cog.i.signature.flip()),
                 "results": In(cog.o.signature),
                 "bus": Out(cog.bus.signature.flip()),
+                "record": In(stream.Signature(8 * frames.record_bytes)),
             }
         )
 
@@ -68,6 +79,9 @@ class Link(wiring.Component):
 
         def checksum(byte: Any) -> None:
             m.d.comb += [crc.valid.eq(1), crc.data.eq(byte), crc.start.eq(count == 0)]
+
+        replying = Signal()
+        telling = self._tell(m, uart, replying) if self._frames.record_bytes else 0
 
         with m.FSM():
             with m.State("receive"):
@@ -110,8 +124,10 @@ class Link(wiring.Component):
             with m.State("reply"):
                 body = Mux(count == 0, Cat(header, greeted), reply[:8])
                 byte = Mux(count < answered, body, Mux(count == answered, crc.crc[8:], crc.crc[:8]))
-                m.d.comb += [uart.to_send.valid.eq(1), uart.to_send.payload.eq(byte)]
-                with m.If(uart.to_send.ready):
+                m.d.comb += [replying.eq(1), uart.to_send.valid.eq(1)]
+                with m.If(telling == 0):
+                    m.d.comb += uart.to_send.payload.eq(byte)
+                with m.If(uart.to_send.ready & (telling == 0)):
                     m.d.sync += count.eq(count + 1)
                     with m.If(count < answered):
                         checksum(body)
@@ -122,6 +138,16 @@ class Link(wiring.Component):
                         m.next = "receive"
         return m
 
+    def _tell(self, m: Module, uart: Uart, replying: Signal) -> Any:
+        """Lend the transmitter to a record while no reply has it. High until its frame is out."""
+        m.submodules.telemetry = telemetry = Telemetry(self._frames.record_bytes)
+        wiring.connect(m, wiring.flipped(self.record), telemetry.record)
+        lent, out = Signal(), telemetry.bytes
+        m.d.sync += lent.eq(out.valid & (lent | ~replying))
+        with m.If(telling := lent & out.valid):
+            wiring.connect(m, out, uart.to_send)
+        return telling
+
 
 class Shell(Elaboratable):
     """The top of a bitstream, all in the domain ``sync``.
@@ -129,20 +155,22 @@ class Shell(Elaboratable):
     With no platform, `link.rx`, `link.tx` and `leds` are left for a simulator.
     """
 
-    def __init__(self, core: Cog | Loop, frames: protocol.Frames, clock_hz: float) -> None:
+    def __init__(
+        self, core: Core, frames: protocol.Frames, clock_hz: float, board: str = ""
+    ) -> None:
         if clock_hz < LEAST_DIVISOR * protocol.BAUD:
             raise InputError(
                 f"is too slow for the serial link; use {LEAST_DIVISOR * protocol.BAUD / 1e6:g} MHz "
                 "or more",
                 key="hardware.clock_mhz",
             )
-        self.core, self.clock_hz = core, clock_hz
+        self.core, self.clock_hz, self._board = core, clock_hz, board
         self.link, self.leds = Link(core, frames, clock_hz), Signal(SIMULATED_LEDS)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         core, link, leds = self.core, self.link, list(self.leds)
-        m.submodules["loop" if isinstance(core, Loop) else "cog"], m.submodules.link = core, link
+        m.submodules["cog" if isinstance(core, Cog) else "loop"], m.submodules.link = core, link
         wiring.connect(m, link.samples, core.i)
         wiring.connect(m, core.o, link.results)
         wiring.connect(m, link.bus, core.bus)
@@ -151,8 +179,19 @@ class Shell(Elaboratable):
             m.submodules.rx = rx = io.Buffer("i", pins.rx)
             m.submodules.tx = tx = io.Buffer("o", pins.tx)
             m.d.comb += [link.rx.eq(rx.i), tx.o.eq(link.tx)]
+        if platform is not None and not isinstance(core, Cog):
+            leds = _request_leds(m, platform)
+        if isinstance(core, PinLoop):
+            record = core.record
+            m.d.comb += [link.record.valid.eq(record.valid), link.record.payload.eq(record.payload)]
+            m.d.comb += [
+                record.ready.eq(link.record.ready),
+                Cat(leds).eq(Cat(core.tripped, core.armed)),
+            ]
+            if platform is not None:
+                board = find_board(self._board)
+                join_pins(m, platform, board, core.design.io, core.sensed, core.driven)
         if isinstance(core, Loop):  # a bar, which is full at the best score
-            leds = leds if platform is None else _request_leds(m, platform)
             for count, led in enumerate(leds, 1):
                 m.d.sync += led.eq(core.score >= math.ceil(core.best_score * count / len(leds)))
         return m
@@ -165,8 +204,21 @@ def _request_leds(m: Module, platform: Any) -> list[Signal]:
     return [buffer.o for buffer in buffers]
 
 
-def shell_of(spec: Spec, cog: Cog, clock_hz: float) -> Shell:
-    """The whole design of a board, with the source of samples that the spec names."""
+def io_design(spec: Spec, cog: Cog, clock_hz: float) -> IoDesign:
+    assert spec.io
+    pace = Pace(cog.latency, cog.interval, cog.datapath.depth)
+    return IoDesign(spec.io, cog.layout, pace, clock_hz, spec.seed)
+
+
+def core_of(spec: Spec, cog: Cog, clock_hz: float) -> Core:
+    """The cog with the source of samples that the spec names."""
+    if spec.io:
+        return PinLoop(cog, io_design(spec, cog, clock_hz))
     design = loop_design(spec, cog.layout)
-    core = Loop(cog, design) if design else cog
-    return Shell(core, protocol.Frames.of(core.layout), clock_hz)
+    return Loop(cog, design) if design else cog
+
+
+def shell_of(spec: Spec, cog: Cog, clock_hz: float) -> Shell:
+    """The whole design of a board."""
+    core = core_of(spec, cog, clock_hz)
+    return Shell(core, protocol.Frames.of(core.layout), clock_hz, spec.hardware.board)

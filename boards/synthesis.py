@@ -7,8 +7,7 @@ from pathlib import Path
 from cognimat.boards.catalogue import PARTS, Board
 from cognimat.boards.estimate import allot
 from cognimat.boards.families import FAMILIES, MULTIPLIERS_APART
-from cognimat.hdl.cog import Cog
-from cognimat.hdl.loop import Loop
+from cognimat.boards.shell import Core
 from cognimat.hdl.netlist import TOP, rtlil_of
 from cognimat.tools import yowasp
 from cognimat.tools.cache import cached
@@ -44,7 +43,7 @@ def script_for(board: Board, top: str) -> list[str]:
 class Synthesis:
     """`needs` is the estimate. `run` only waits for Yosys, so it may be called on a thread."""
 
-    def __init__(self, cog: Cog | Loop, board: Board) -> None:
+    def __init__(self, cog: Core, board: Board) -> None:
         self._board, rtlil, script = board, rtlil_of(cog), script_for(board, TOP)
         if cog.layout.state.frozen:
             rtlil = yowasp.convert("write_rtlil -readable", rtlil, _PRUNE)

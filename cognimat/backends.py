@@ -1,6 +1,7 @@
 """Opening a resolved spec's cog on each back end."""
 
 import logging
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -129,8 +130,10 @@ def open_backend(
     else:
         from cognimat.sim.serial_engine import connect
 
-        engine = connect(port, spec, layout, lambda: cog_of(spec))
-        engine.set_budget(0)  # a plant on the chip has been running since power-on
+        with ExitStack() as opened:
+            engine = opened.enter_context(closing(connect(port, spec, cog_of(spec))))
+            engine.take_over()
+            opened.pop_all()
         hardware = Wired(layout, engine)
     hardware.write(state or layout.state.initial(), over_zeros=port is None)
     return hardware

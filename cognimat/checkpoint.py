@@ -109,10 +109,13 @@ class Checkpoint:
         ordered = sorted(keys, key=lambda key: (key not in _FIRST, key))
         changes = {key: now.get(key) for key in ordered if now.get(key) != then.get(key)}
         seed = changes.pop("seed", None)
-        allowed = (*_FREE, *kind.tunable)
+        allowed = (*_FREE, *kind.tunable, "io.")
         reformatted = not self.fixed and any(key.startswith("numbers.") for key in changes)
         for key, value in changes.items():
-            if not (key.startswith(allowed) or (reformatted and key.startswith("numbers."))):
+            rewired = key.startswith("io.inputs") and spec.io and self.spec.io
+            if rewired or not (
+                key.startswith(allowed) or (reformatted and key.startswith("numbers."))
+            ):
                 raise InputError(
                     f"is {_json(then.get(key))} in this checkpoint and {_json(value)} in "
                     f"{spec.file or 'the spec'}; use the spec that made it, or start afresh",
@@ -120,11 +123,12 @@ class Checkpoint:
                     file=self.file,
                 )
         for key, value in changes.items():
-            if not key.startswith(_FREE):
+            if not key.startswith(_FREE if spec.io and self.spec.io else (*_FREE, "io.")):
                 log.warning("%s changes from %s to %s.", key, then.get(key), value)
         if seed is not None:
             log.warning("The run goes on from the checkpoint's seed, %s.", self.spec.seed)
-        data = self.spec.changed({k: v for k, v in changes.items() if k in now}).given()
+        kept = {k: v for k, v in changes.items() if k in now and not k.startswith("io.")}
+        data = self.spec.changed(kept).given() | {"io": spec.given().get("io")}
         for section in ("hardware", "numbers")[: 1 + reformatted]:
             data[section] = spec.given()[section]
         data.get("task", {}).pop("folder", None)

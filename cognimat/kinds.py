@@ -138,7 +138,10 @@ def find_kind(name: str) -> Kind[Any]:
         table = table | {p.name: p.value for p in metadata.entry_points(group=ENTRY_POINTS)}
     if name not in table:
         raise InputError(f"unknown kind '{name}'; {suggest(name, table)}", key="kind")
-    kind: Kind[Any] = pkgutil.resolve_name(table[name])()
+    from cognimat.pins.kind import OnPins
+
+    own = pkgutil.resolve_name(table[name])
+    kind: Kind[Any] = type(own.__name__, (OnPins, own), {})()
     return kind
 
 

@@ -39,6 +39,12 @@ def shown() -> Iterator[None]:
         _displays.pop()
 
 
+def say(line: str) -> None:
+    """One line among the bars."""
+    if _displays:
+        _displays[-1].console.print(line)
+
+
 @contextmanager
 def bar(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Gives a function that advances the bar. A log file gets one line in its place."""

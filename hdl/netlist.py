@@ -31,9 +31,9 @@ def rtlil_of(cog: Cog) -> str:
     return str(rtlil.convert(cog, name=TOP, ports=ports, emit_src=False))
 
 
-def socket_for(cog: Any) -> Any:
+def socket_for(cog: Any, name: str = TOP) -> Any:
     """Stands in a design for a cog that is synthesised by itself, and is put in afterwards."""
     socket = copy(cog)
-    ports = [("i" if is_input else "o", name, value) for name, is_input, value in _ports(cog)]
-    socket.elaborate = lambda _: Instance(TOP, *ports, i_clk=ClockSignal(), i_rst=ResetSignal())
+    ports = [("i" if is_input else "o", port, value) for port, is_input, value in _ports(cog)]
+    socket.elaborate = lambda _: Instance(name, *ports, i_clk=ClockSignal(), i_rst=ResetSignal())
     return socket

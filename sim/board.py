@@ -4,6 +4,7 @@ import math
 import os
 import select
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -13,9 +14,9 @@ from amaranth.lib.fifo import SyncFIFO
 
 from cognimat.boards import protocol, uart
 from cognimat.boards.shell import SIMULATED_LEDS, Shell
+from cognimat.golden.jit import Numbers
 from cognimat.hdl.block import Block, feed
 from cognimat.hdl.cog import Cog
-from cognimat.hdl.loop import Loop
 from cognimat.sim.native import Native, simulation_verilog
 from cognimat.spec.state import StateTable
 
@@ -29,17 +30,26 @@ _IDLE_TURNS = 4
 _AWAKE_SECONDS = 0.25
 
 
-class _Adapter(Block):
+class Adapter(Block):
     """The host's serial adapter, with the board at its pins. A sample is one byte's time.
 
     As a cog, it runs in the same harness as any other.
     """
 
-    def __init__(self, design: Shell | None, clock_hz: float) -> None:
+    def __init__(
+        self,
+        design: Shell | None,
+        clock_hz: float,
+        asked: Mapping[str, int] = {},
+        told: Mapping[str, int] = {},
+    ) -> None:
+        """`asked` and `told` are further fields of a turn, for whatever else is on the pins."""
         self._design, self._divisor = design, clock_hz / protocol.BAUD
         self.latency = self.interval = math.ceil(uart.BITS * self._divisor) + 1
         turn = {"byte": 8, "present": 1}
-        super().__init__(StateTable(), turn | {"reset": 1}, turn | {"leds": SIMULATED_LEDS})
+        super().__init__(
+            StateTable(), turn | {"reset": 1, **asked}, turn | {"leds": SIMULATED_LEDS, **told}
+        )
 
     def elaborate(self, platform: Any) -> Module:
         m, i, o = Module(), self.i.payload, self.o.payload
@@ -78,12 +88,22 @@ class SimulatedBoard:
     Until then, `exchange` drives it directly.
     """
 
-    def __init__(self, design: Shell | str, clock_hz: float, *, optimise: bool = True) -> None:
-        shell, netlist = (None, design) if isinstance(design, str) else (design, "")
-        bench = Cog(_Adapter(shell, clock_hz))
-        self._engine = Native(bench, verilog=netlist + simulation_verilog(bench), optimise=optimise)
+    def __init__(
+        self,
+        design: Shell | str,
+        clock_hz: float,
+        *,
+        optimise: bool = True,
+        adapter: Adapter | None = None,
+        netlist: str = "",
+    ) -> None:
+        """A `netlist` has the modules that a shell holds only as sockets."""
+        shell, modules = (None, design) if isinstance(design, str) else (design, netlist)
+        bench = Cog(adapter or Adapter(shell, clock_hz))
+        verilog = modules + simulation_verilog(bench)
+        self._engine = Native(bench, verilog=verilog, optimise=optimise and not netlist)
         self._turn_seconds = bench.interval / clock_hz
-        self._restless = shell is not None and isinstance(shell.core, Loop)
+        self._restless = shell is not None and not isinstance(shell.core, Cog)
         self.description = f"the board design under {self._engine.description}"
         self.seconds = 0.0  #: Of simulated time.
         self.leds = 0
@@ -96,10 +116,13 @@ class SimulatedBoard:
         turns[: len(data), 0] = [byte | _BYTE for byte in data]
         if self._resetting:
             turns[0], self._resetting = turns[0] | _RESET, False
-        heard = self._engine.run(turns)[:, 0]
+        heard = self._take(turns)
         self.seconds += len(turns) * self._turn_seconds
         self.leds = int(heard[-1]) >> 9
         return bytes(heard[heard & _BYTE != 0].astype(np.uint8))
+
+    def _take(self, turns: Numbers) -> Numbers:
+        return self._engine.run(turns)[:, 0]
 
     def reset(self) -> None:
         """Pulse the shell's reset."""
@@ -136,3 +159,22 @@ class SimulatedBoard:
             self._thread.join()
             os.close(self._far)
         self._engine.close()
+
+
+class DirectPort:
+    """A serial port on which a board moves only while the host waits, so that runs repeat."""
+
+    name, in_waiting = "the simulated board", 0
+
+    def __init__(self, board: SimulatedBoard) -> None:
+        self._board, self._heard = board, b""
+
+    def write(self, data: bytes) -> None:
+        self._heard += self._board.exchange(data)
+
+    def read(self, count: int) -> bytes:
+        heard, self._heard = self._heard + self._board.exchange(idle=count), b""
+        return heard
+
+    def close(self) -> None:
+        pass

@@ -1,20 +1,23 @@
 """A board on a serial port, as an engine."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from cognimat.boards import protocol
-from cognimat.boards.catalogue import find_board
-from cognimat.boards.clock import clock_for
+from cognimat.boards.clock import clock_of
 from cognimat.boards.host import Host, open_port
 from cognimat.boards.shell import shell_of
+from cognimat.errors import ToolError
 from cognimat.golden.jit import Numbers
 from cognimat.golden.ports import word_count
 from cognimat.hdl.cog import Cog
+from cognimat.hdl.io.loop import PinLoop
+from cognimat.sim.bench import BenchBoard
 from cognimat.sim.board import SimulatedBoard
 from cognimat.sim.wired import Engine, as_integer, as_words
-from cognimat.spec.loop import BUDGET, loop_design
+from cognimat.spec.io.design import ARMED
+from cognimat.spec.loop import BUDGET
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import Layout
 
@@ -63,6 +66,18 @@ class SerialEngine(Engine):
         address = self.layout.state[BUDGET].base << protocol.ADDRESS_SHIFT
         return self.host.request(protocol.WRITE, address | steps)  # which answers with the old word
 
+    def take_over(self) -> None:
+        """Make the cog the host's alone. A plant on the chip stops, but a real one is let be."""
+        self.set_budget(0)
+        state = self.layout.state
+        if ARMED in state and self.host.request(
+            protocol.READ, state[ARMED].base << protocol.ADDRESS_SHIFT
+        ):
+            raise ToolError(
+                f"{self.description} is armed and controls its plant; stop it first, or leave it "
+                "running and use `watch` or `fetch`"
+            )
+
     @contextmanager
     def paused(self) -> Iterator[None]:
         """A plant on the chip stands still meanwhile."""
@@ -76,14 +91,13 @@ class SerialEngine(Engine):
         self._opened.close()
 
 
-def connect(port: str, spec: Spec, layout: Layout, cog: Callable[[], Cog]) -> SerialEngine:
-    """The board on `port`, which must hold the cog of `layout`. Only a simulated one needs `cog`.
-
-    A plant on the chip is left running.
-    """
-    design = loop_design(spec, layout)
-    whole = design.layout if design else layout
+def connect(port: str, spec: Spec, cog: Cog) -> SerialEngine:
+    """The board on `port`, which must hold `cog`. A plant on its chip or its pins runs on."""
+    shell = shell_of(spec, cog, clock_of(spec).hz)
     if port != SIMULATED:
-        return SerialEngine(open_port(port), whole)
-    clock_hz = clock_for(find_board(spec.hardware.board), spec.hardware.clock_mhz).mhz * 1e6
-    return SerialEngine.simulating(SimulatedBoard(shell_of(spec, cog(), clock_hz), clock_hz), whole)
+        return SerialEngine(open_port(port), shell.core.layout)
+    if isinstance(shell.core, PinLoop):
+        board: SimulatedBoard = BenchBoard(shell, shell.core.design)
+    else:
+        board = SimulatedBoard(shell, shell.clock_hz)
+    return SerialEngine.simulating(board, shell.core.layout)

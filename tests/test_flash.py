@@ -81,7 +81,7 @@ def test_a_board_that_differs_fails(cli, loader, no_tools, monkeypatch, name, fo
 def test_the_self_test_leaves_no_trace(cli, monkeypatch):
     monkeypatch.setattr(flash, "golden_vectors", lambda blueprint: golden_vectors(blueprint, 20))
     blueprint = Blueprint.of(resolved(Path(write())))
-    with closing(connect("sim", blueprint.spec, blueprint.layout, blueprint.cog)) as engine:
+    with closing(connect("sim", blueprint.spec, blueprint.cog())) as engine:
         assert flash.self_test(blueprint, engine).mismatch is None
         state = Wired(blueprint.layout, engine).read()
     assert state_sha256(state) == state_sha256(blueprint.table.initial())

@@ -8,6 +8,7 @@ import numpy as np
 
 from cognimat.errors import InputError
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
+from cognimat.spec.io.wiring import reward_size
 from cognimat.spec.refusals import one_for_each, refuse_keys
 from cognimat.spec.task import check_actions
 
@@ -43,6 +44,8 @@ def resolve_task(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen | None]:
     }
     if needs:
         plain |= {"values.reward_scale": 1.0, "values.reward_level": 0.0, "values.offset": 0.0}
+    if spec.io and task.inputs and not task.source:
+        plain["task.reward_scale"] = reward_size(spec.io, task.inputs)
     unknown = plain.keys() - spec.keys() or task.inputs is None or spec.features.encoder is None
     if task.csv and (unknown or not task.inputs.low):
         spec, seen = _measure_log(spec)

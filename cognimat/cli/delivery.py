@@ -1,11 +1,12 @@
 """The commands that hand a design to a board or to another project."""
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, BadParameter, Option
 
 from cognimat.cli.hardware import Checkpoint, Frozen
-from cognimat.cli.shared import Board, Json, Out, Seed, Set, SpecFile, flow_of
+from cognimat.cli.shared import Board, Json, Out, Seed, Set, SpecFile, failures, finish, flow_of
 
 
 def flash(
@@ -50,6 +51,62 @@ def fetch(
     flow_of("fetch", spec, out, seed, settings, as_json, board)(port=port)
 
 
+def _aims(settings: list[str]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(value) for name, value in (s.split("=") for s in settings)}
+    except ValueError:
+        raise BadParameter("give NAME=NUMBER, such as target=30", param_hint="--aim") from None
+
+
+def watch(
+    spec: SpecFile,
+    port: Annotated[str, Option(metavar="DEVICE", help="The board's serial port.")],
+    arm: Annotated[
+        bool, Option("--arm", help="Start the plant, and stop it at the end. The motor will move.")
+    ] = False,
+    seconds: Annotated[
+        float | None, Option(metavar="S", min=1e-6, help="Default: until Ctrl-C.")
+    ] = None,
+    aim: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Moves a set point. Repeatable.")
+    ] = None,
+    save_every: Annotated[
+        float | None, Option(metavar="S", min=1e-6, help="More checkpoints than one at the end.")
+    ] = None,
+    checkpoint: Checkpoint = None,
+    frozen: Frozen = False,
+    board: Board = None,
+    out: Out = None,
+    seed: Seed = None,
+    settings: Set = None,
+    as_json: Json = False,
+) -> None:
+    """Show and record a board that controls a plant through its pins."""
+    flow_of("watch", spec, out, seed, settings, as_json, board)(
+        port=port,
+        arm=arm,
+        seconds=seconds,
+        aims=_aims(aim or []),
+        save_every=save_every,
+        checkpoint=checkpoint,
+        frozen=frozen,
+    )
+
+
+def replay(
+    recording: Annotated[Path, Argument(metavar="RECORDING", help="A table that watch wrote.")],
+    as_json: Json = False,
+) -> None:
+    """Hold a recording to the golden model, bit for bit."""
+    from cognimat import progress
+    from cognimat.flows import replay as flow
+
+    with failures(as_json):
+        with progress.shown():
+            result = flow.replay(recording)
+        finish("replay", result, as_json)
+
+
 def export(
     spec: SpecFile,
     checkpoint: Checkpoint = None,
@@ -72,4 +129,4 @@ def export(
     flow(checkpoint=checkpoint, frozen=frozen, steps=steps, verify=verify)
 
 
-COMMANDS = (flash, fetch, export)
+COMMANDS = (flash, fetch, watch, replay, export)

@@ -10,14 +10,14 @@ import numpy as np
 from cognimat import progress, standalone
 from cognimat.backends import Blueprint
 from cognimat.boards.build import Bitstream, Plan, Resources
-from cognimat.boards.catalogue import find_board
-from cognimat.boards.clock import Clock, clock_for
+from cognimat.boards.clock import clock_of
 from cognimat.boards.families import FAMILIES
 from cognimat.boards.shell import shell_of
 from cognimat.errors import CheckFailed, InputError
 from cognimat.files import write_atomically
 from cognimat.flows.learning import warn_if_unevolved
 from cognimat.kinds import find_kind
+from cognimat.pins.design import timing_facts
 from cognimat.sim.pysim import Pysim
 from cognimat.spec.schema import Spec
 
@@ -37,13 +37,9 @@ def resources_of(spec: Spec) -> Resources:
     return _plan(Blueprint.of(spec)).resources()
 
 
-def clock_of(spec: Spec) -> Clock:
-    return clock_for(find_board(spec.hardware.board), spec.hardware.clock_mhz)
-
-
 def _plan(blueprint: Blueprint) -> Plan:
     clock = clock_of(blueprint.spec)
-    return Plan(shell_of(blueprint.spec, blueprint.cog(), clock.mhz * 1e6), clock)
+    return Plan(shell_of(blueprint.spec, blueprint.cog(), clock.hz), clock)
 
 
 class Build:
@@ -103,6 +99,7 @@ class Build:
             "steps_per_second": self.clock.mhz * 1e6 / cycles,
             "resources": built.resources,
             "tools": self.plan.tools,
+            **(timing_facts(self.blueprint.spec) if self.blueprint.spec.io else {}),
         }
 
     def _cycles_per_step(self) -> float:
@@ -124,5 +121,10 @@ def lines(r: dict[str, Any]) -> Iterator[str]:
             f"{r['cycles_per_step']:g} cycles a step at {r['clock_mhz']:g} MHz; "
             f"Fmax {r['fmax_mhz']:.1f} MHz{untimed}"
         )
+        if "delay_cycles" in r:
+            yield (
+                f"a sample every {1e3 * r['period_seconds']:.6g} ms; its duty is on the pins "
+                f"{r['delay_cycles']:,} cycles ({1e6 * r['delay_seconds']:.4g} µs) later, always"
+            )
         yield ", ".join(f"{n} {u['used']}/{u['available']}" for n, u in r["resources"].items())
         yield f"netlist {r['netlist_sha256'][:16]}"

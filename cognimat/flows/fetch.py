@@ -9,37 +9,40 @@ from cognimat import progress
 from cognimat.backends import Blueprint
 from cognimat.checkpoint import Checkpoint
 from cognimat.kinds import find_kind
+from cognimat.pins.design import design_of
+from cognimat.pins.operator import Operator
 from cognimat.sim.serial_engine import connect
 from cognimat.sim.wired import Wired
 from cognimat.spec.loop import PREFIX, loop_design
 from cognimat.spec.schema import Spec
-from cognimat.spec.state import state_sha256
+from cognimat.spec.state import State, state_sha256
 from cognimat.standalone import ChipLoop
 
 
 def fetch(spec: Spec, out: Path, *, port: str) -> dict[str, Any]:
-    """The checkpoint is named after its state, so it replaces no other."""
     blueprint, kind = Blueprint.of(spec), find_kind(spec.kind)
     design = loop_design(spec, blueprint.layout)
     with progress.bar("Reading the board"):
         with (
-            closing(connect(port, spec, blueprint.layout, blueprint.cog)) as engine,
+            closing(connect(port, spec, blueprint.cog())) as engine,
             engine.paused(),
         ):
             board = Wired(blueprint.layout, engine)
-            state, plant = board.read(), ChipLoop(board, design).save() if design else {}
-    steps, digest = int(plant.get(f"{PREFIX}steps", 0)), state_sha256(state)
-    path = out / f"board-{digest[:12]}.safetensors"
-    Checkpoint(spec, state, True, steps, plant).save(path)
+            state = Operator(engine, design_of(spec)).snapshot() if spec.io else board.read()
+            plant = ChipLoop(board, design).save() if design else {}
+    saved = save_fetched(spec, out, state, plant)
     with progress.bar("Scoring"):
         score = kind.score(spec, state, fixed=True) if kind.has_task(spec) else None
-    return {
-        "read_from": engine.description,
-        "steps": steps if design else None,
-        "score": score,
-        "state_sha256": digest,
-        "checkpoint": str(path),
-    }
+    steps = int(plant[f"{PREFIX}steps"]) if design else None
+    return {"read_from": engine.description, "steps": steps, "score": score, **saved}
+
+
+def save_fetched(spec: Spec, out: Path, state: State, plant: State | None = None) -> dict[str, str]:
+    """The checkpoint is named after its state, so it replaces no other."""
+    digest, plant = state_sha256(state), plant or {}
+    path = out / f"board-{digest[:12]}.safetensors"
+    Checkpoint(spec, state, True, int(plant.get(f"{PREFIX}steps", 0)), plant).save(path)
+    return {"state_sha256": digest, "checkpoint": str(path)}
 
 
 def lines(r: dict[str, Any]) -> Iterator[str]:

@@ -69,7 +69,7 @@ def _reach(blueprint: Blueprint, programmer: Programmer, port: str | None) -> Se
     while True:
         try:
             if device := port or programmer.serial_port():
-                return connect(device, blueprint.spec, blueprint.layout, blueprint.cog)
+                return connect(device, blueprint.spec, blueprint.cog())
             raise PortError("no one serial port is clearly its own; name it with --port")
         except PortError:
             if time.monotonic() > deadline:
@@ -85,6 +85,7 @@ def self_test(blueprint: Blueprint, engine: SerialEngine) -> Outcome:
             engine.set_budget(ENDLESS)
         return outcome
 
+    engine.take_over()
     layout, vectors = blueprint.layout, golden_vectors(blueprint)
     board, outcome = Wired(layout, engine), Outcome(engine.description)
     for settings, samples, results in vectors.stretches:

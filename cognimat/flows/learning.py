@@ -1,8 +1,11 @@
 """The loop that every learning run shares: it advances a session and keeps its curve."""
 
 import logging
+import signal
+import threading
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -49,6 +52,28 @@ class Run:
             self.curve.append(
                 (end, int(episodes), mean, rewards / length if np.isfinite(rewards) else None)
             )
+
+
+@contextmanager
+def deferred_interrupt() -> Iterator[threading.Event]:
+    """Ctrl-C and SIGTERM only set the event, so that the run stops between two steps.
+
+    A second one stops it at once.
+    """
+    event = threading.Event()
+
+    def handle(*_: object) -> None:
+        if event.is_set():
+            raise KeyboardInterrupt
+        event.set()
+
+    is_main = threading.current_thread() is threading.main_thread()
+    before = {s: signal.signal(s, handle) for s in (signal.SIGINT, signal.SIGTERM) if is_main}
+    try:
+        yield event
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def warn_if_unevolved(spec: Spec) -> None:

@@ -1,11 +1,9 @@
 """`cognimat train`: run the task on one back end, save a checkpoint, and score it."""
 
 import logging
-import signal
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +13,13 @@ from cognimat.backends import has_verilator, open_backend
 from cognimat.checkpoint import Checkpoint
 from cognimat.errors import CognimatError, InputError
 from cognimat.files import keep_earlier
-from cognimat.flows.learning import CURVE_POINTS, SPECIALISE_FROM, Run, check_finite
+from cognimat.flows.learning import (
+    CURVE_POINTS,
+    SPECIALISE_FROM,
+    Run,
+    check_finite,
+    deferred_interrupt,
+)
 from cognimat.kinds import find_kind
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import state_sha256
@@ -81,9 +85,10 @@ def train(
 
 def require_task(spec: Spec) -> None:
     if not find_kind(spec.kind).has_task(spec):
+        otherwise = "add [io.test_plant]" if spec.io else "feed the agent from Python"
         raise InputError(
-            "declares its spaces but names nothing to learn from; name a task, or feed the agent "
-            "from Python (`verify` and `build` need no task)",
+            f"declares its spaces but names nothing to learn from; name a task, or {otherwise} "
+            "(`verify` and `build` need no task)",
             key="task",
         )
 
@@ -111,12 +116,12 @@ class _Trainer:
                 state = check_finite(cog.read())
                 return Checkpoint(spec, state, cog.fixed, run.steps, session.save())
 
-            if saved and saved.spec.hardware.source != spec.hardware.source:
+            if saved and saved.spec.plant != spec.plant:
                 log.warning("The checkpoint's plant was another, so a new episode starts.")
             elif saved and saved.task:
                 session.restore(saved.task)
             began, saved_at = run.steps, time.monotonic()
-            with progress.bar("Learning", steps) as advance, _deferred_interrupt() as interrupted:
+            with progress.bar("Learning", steps) as advance, deferred_interrupt() as interrupted:
                 try:
                     for count in run.advance(session, steps, points):
                         advance(count)
@@ -144,28 +149,6 @@ class _Trainer:
             log.warning(
                 "Saved %s steps; go on with --resume %s", f"{checkpoint.steps:,}", self.path
             )
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Ctrl-C and SIGTERM only set the event, so that the run stops between two steps.
-
-    A second one stops it at once.
-    """
-    event = threading.Event()
-
-    def handle(*_: object) -> None:
-        if event.is_set():
-            raise KeyboardInterrupt
-        event.set()
-
-    is_main = threading.current_thread() is threading.main_thread()
-    before = {s: signal.signal(s, handle) for s in (signal.SIGINT, signal.SIGTERM) if is_main}
-    try:
-        yield event
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def lines(r: dict[str, Any]) -> Iterator[str]:

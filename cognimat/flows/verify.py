@@ -12,7 +12,8 @@ from typing import Any
 from cognimat import progress, standalone
 from cognimat.backends import Blueprint, has_verilator, simulator
 from cognimat.boards.catalogue import find_board
-from cognimat.boards.clock import POWER_ON_MICROSECONDS
+from cognimat.boards.clock import POWER_ON_MICROSECONDS, clock_of
+from cognimat.boards.shell import core_of
 from cognimat.boards.synthesis import Synthesis
 from cognimat.errors import CheckFailed, InputError, suggest
 from cognimat.flows.build import Build
@@ -92,9 +93,13 @@ def _verify(
     looped, facts = spec.hardware.source == "plant", {}
     job = partial(_lockstep, blueprint, steps, effort)
 
+    def core() -> Any:
+        """What is synthesised apart from the shell."""
+        return core_of(spec, blueprint.cog(), clock_of(spec).hz)
+
     def check_loop() -> Outcome:
         with progress.bar("Verifying the loop with its plant"):
-            with closing(simulator(spec, standalone.loop_of(blueprint), level)) as engine:
+            with closing(simulator(spec, core(), level)) as engine:
                 return standalone.check_loop(blueprint, engine, steps, effort.task_holds)
 
     if level == "cocotb":
@@ -107,7 +112,7 @@ def _verify(
         facts["loop_steps"] = outcome.steps
     else:
         with progress.bar(f"Compiling the {level}"):
-            engine = simulator(spec, blueprint.cog(), level)
+            engine = simulator(spec, core() if level == "netlist" else blueprint.cog(), level)
         with progress.bar("Verifying", steps) as advance:
             outcome = job(engine, advance)
         if looped and not outcome.mismatch:
@@ -116,13 +121,30 @@ def _verify(
 
     result = _result(blueprint, level, outcome) | facts
     if level == "netlist":
-        core = standalone.loop_of(blueprint) if looped else blueprint.cog()
-        netlist = Synthesis(core, find_board(spec.hardware.board)).run()
+        netlist = Synthesis(core(), find_board(spec.hardware.board)).run()
         result |= {"board": netlist.board.name, "netlist_sha256": netlist.sha256}
+    if spec.io and level != "cocotb" and not outcome.mismatch:
+        result |= _pins(blueprint, level)
     if waves:
         with progress.bar("Recording the waveform"):
             result["waves"] = str(_record(blueprint, level, outcome.replay, waves))
     return result
+
+
+def _pins(blueprint: Blueprint, level: str) -> dict[str, Any]:
+    """A broken guard is wrong logic too, so it counts as a mismatch."""
+    from cognimat.pins.check import check_pins, prove_guard
+
+    parts = {"pins": {"not_checked": "it needs Verilator"}}
+    if has_verilator():
+        with progress.bar("Verifying through the pins"):
+            parts["pins"] = check_pins(blueprint, level)
+    if level == "rtl":
+        with progress.bar("Proving the guard"):
+            parts["guard"] = prove_guard(blueprint)
+    failed = next((part for part in parts.values() if "error" in part), {})
+    shown = {key: failed[key] for key in ("mismatch", "error") if key in failed}
+    return parts | shown | {"mismatches": int(bool(failed))}
 
 
 def _verify_bitstream(build: Build, steps: int | None) -> dict[str, Any]:
@@ -138,9 +160,10 @@ def _verify_bitstream(build: Build, steps: int | None) -> dict[str, Any]:
     with progress.bar(f"Building for {board.name}"):
         file = build.plan.run(build.clock.mhz, build.remedies).file.read_bytes()
     with progress.bar("Compiling the bitstream"):
-        chip = SimulatedBoard(bitstream.bitstream_verilog(file, board), build.clock.mhz * 1e6)
+        chip = SimulatedBoard(bitstream.bitstream_verilog(file, board), build.clock.hz)
     chip.exchange(idle=POWER_ON_MICROSECONDS)  # a byte takes longer than a microsecond
-    engine = SerialEngine.simulating(chip, design.layout if design else blueprint.layout)
+    whole = core_of(blueprint.spec, blueprint.cog(), build.clock.hz).layout
+    engine = SerialEngine.simulating(chip, whole)
     with progress.bar("Verifying", steps) as advance:
         if design:
             with closing(engine):
@@ -226,9 +249,19 @@ def _outcome(r: dict[str, Any]) -> str:
     return f"{verb} the fixed model after {r['steps']:,} steps"
 
 
+def _through_the_pins(r: dict[str, Any]) -> str:
+    if "not_checked" in r:
+        return f"it is not checked through the pins: {r['not_checked']}"
+    return f"through the pins it {_outcome(r)}, {r['plant_seconds']:.3g} s of the test plant"
+
+
 def lines(r: dict[str, Any]) -> Iterator[str]:
     yield f"the {'RTL' if 'netlist' in r else 'hardware'} {_outcome(r)}"
     yield f"level {r['level']}, on {r['simulator']}; state compared {r['holds']} times"
+    if pins := r.get("pins"):
+        yield _through_the_pins(pins)
+    if r.get("guard", {}).get("proved"):
+        yield f"the guard's {len(r['guard']['rules'])} rules are proved for any output of the cog"
     if "netlist_sha256" in r:
         yield f"netlist {r['netlist_sha256'][:16]}, for {r['board']}"
     if "bitstream_sha256" in r:
@@ -238,5 +271,7 @@ def lines(r: dict[str, Any]) -> Iterator[str]:
             yield f"the netlist is not checked: {netlist['not_checked']}"
         else:
             yield f"the netlist {_outcome(netlist)}"
+            if "pins" in netlist:
+                yield _through_the_pins(netlist["pins"])
     if "waves" in r:
         yield r["waves"]

@@ -48,13 +48,10 @@ class LoopDesign:
             counter(f"{PREFIX}steps"),
             counter(f"{PREFIX}episodes"),
         )
-        # The cog's arrays stay where they are, and the plant's follow in the upper half.
-        both, half = copy(cog.state), max(cog.state.address_bits, self.table.address_bits)
-        upper = {array.name: replace(array, base=array.base | 1 << half) for array in self.table}
-        both.arrays, both.address_bits = both.arrays | upper, half + 1
+        both = cog.state.followed_by(self.table)
         #: Those of the plant's that a checkpoint holds, at their addresses in the loop.
         self.saved = copy(both)
-        self.saved.arrays = {name: array for name, array in upper.items() if name != BUDGET}
+        self.saved.arrays = {name: both[name] for name in self.table.arrays if name != BUDGET}
         wiring = repr((cog.wiring, self.sensors, self.rewards, self.time_limit))
         #: The loop as a whole.
         self.layout = replace(cog, state=both, wiring=wiring)

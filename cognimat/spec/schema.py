@@ -10,19 +10,20 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainSerializer,
     PlainValidator,
     PrivateAttr,
     ValidationError,
-    model_validator,
 )
 
-from cognimat.errors import InputError, suggest
+from cognimat.errors import InputError
 from cognimat.spec.formats import Format, Rounding
+from cognimat.spec.io.schema import Io
+from cognimat.spec.section import AnyCase as AnyCase
+from cognimat.spec.section import OneOrMore as OneOrMore
+from cognimat.spec.section import Section as Section
 
 MAX_INPUTS = 4096
 MAX_MEMBERS = 32
@@ -45,8 +46,6 @@ def _format(text: object, *, fine: bool = False) -> Format:
     return form
 
 
-AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
-OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 FormatKey = Annotated[Format, PlainValidator(_format), PlainSerializer(str)]
 #: For very small numbers: as in ``ap_fixed``, its integer bits may be negative.
 FineFormatKey = Annotated[
@@ -64,21 +63,6 @@ Counts = Annotated[
     OneOrMore,
     Field(min_length=1, max_length=MAX_INPUTS),
 ]
-
-
-class Section(BaseModel):
-    """A TOML table. An unknown key is an error that names the nearest known one."""
-
-    model_config = ConfigDict(frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in data if isinstance(data, dict) else ():
-            if key not in known:
-                raise InputError(f"unknown key; {suggest(key, known)}", key=key)
-        return data
 
 
 def _board_name(name: object) -> object:
@@ -100,6 +84,7 @@ class Spec(Section):
     kind: Annotated[str, AnyCase]
     seed: int = Field(default=1, ge=0)
     hardware: Hardware = Field(default_factory=Hardware)
+    io: Io | None = None
 
     _file: Path | None = PrivateAttr(default=None)
     _written: frozenset[str] | None = PrivateAttr(default=None)
@@ -113,6 +98,13 @@ class Spec(Section):
     def written(self) -> frozenset[str]:
         """The dotted keys that the user chose, as opposed to those that resolving filled in."""
         return frozenset(self.keys()) if self._written is None else self._written
+
+    @property
+    def plant(self) -> str:
+        """Which plant stands in for the kind's own task: "on the chip", "on the pins" or none."""
+        if self.hardware.source == "plant":
+            return "on the chip"
+        return "on the pins" if self.io and self.io.test_plant else ""
 
     @property
     def scored_exploring(self) -> bool:

@@ -131,6 +131,13 @@ class StateTable:
         }
         return view
 
+    def followed_by(self, other: "StateTable") -> "StateTable":
+        """These arrays stay where they are, and the top bit of an address picks the `other`'s."""
+        both, half = copy(self), max(self.address_bits, other.address_bits)
+        upper = {array.name: replace(array, base=array.base | 1 << half) for array in other}
+        both.arrays, both.address_bits = self.arrays | upper, half + 1
+        return both
+
     def initial(self, *, fixed: bool = True) -> State:
         return {array.name: array.codes(array.initial, fixed=fixed) for array in self}
 
@@ -166,6 +173,7 @@ class Layout:
     result: Port
     state: StateTable
     wiring: str = ""  #: Whatever else is fixed at build time and changes what the cog computes.
+    record: Port | None = None  #: What a cog with pins tells of each sample, unasked.
 
     def fingerprint(self) -> int:
         """32 bits that tell whether two cogs compute the same from the same state."""

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 MAX_REPLAY = 1_000_000
 
 # The entries of a session's tally.
-_EPISODES, _RETURNS, REWARDS, _RETURN_SO_FAR, _AGE = range(5)
+EPISODES, RETURNS, REWARDS, RETURN_SO_FAR, _AGE = range(5)
 
 
 class Outcome(NamedTuple):
@@ -46,9 +46,9 @@ class Session(ABC):
         """Take `steps` steps of the task. Each episode's start costs one more sample."""
         codes = self.cog.wiring.sample.codes
         recording = np.empty((2 * steps * record, len(codes)), codes.dtype)
-        self._tally[:_RETURN_SO_FAR] = 0
+        self._tally[:RETURN_SO_FAR] = 0
         count = self._advance(steps, recording)
-        episodes, returns, rewards = self._tally[:_RETURN_SO_FAR].tolist()
+        episodes, returns, rewards = self._tally[:RETURN_SO_FAR].tolist()
         return Outcome(int(episodes), returns, rewards, recording[:count])
 
     @abstractmethod
@@ -92,7 +92,7 @@ def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> t
         first = tally[_AGE] == 0
         terminated = False
         if rarely(first):
-            episode = int(tally[_EPISODES])
+            episode = int(tally[EPISODES])
             if 0 < len(plant.starts) <= episode:
                 break
             for i in range(len(plant.uniform)):
@@ -117,11 +117,11 @@ def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> t
 
         tally[_AGE] += 1
         tally[REWARDS] += sample[REWARD]
-        tally[_RETURN_SO_FAR] += sample[REWARD]
+        tally[RETURN_SO_FAR] += sample[REWARD]
         if rarely(terminated or truncated):
-            tally[_EPISODES] += 1
-            tally[_RETURNS] += tally[_RETURN_SO_FAR]
-            tally[_RETURN_SO_FAR] = tally[_AGE] = 0
+            tally[EPISODES] += 1
+            tally[RETURNS] += tally[RETURN_SO_FAR]
+            tally[RETURN_SO_FAR] = tally[_AGE] = 0
     return DONE, count
 
 

@@ -1,0 +1,32 @@
+"""A spec's ``[io]``, for the clock of its board and the pace of its cog."""
+
+from typing import Any
+
+from cognimat.backends import cog_of
+from cognimat.boards import protocol
+from cognimat.boards.clock import clock_of
+from cognimat.boards.shell import io_design
+from cognimat.errors import InputError
+from cognimat.spec.io.design import IoDesign
+from cognimat.spec.schema import Spec
+
+
+def design_of(spec: Spec) -> IoDesign:
+    if not spec.io:
+        raise InputError("is required here; add it, or give the spec of the board", key="io")
+    return io_design(spec, cog_of(spec), clock_of(spec).hz)
+
+
+def timing_facts(spec: Spec) -> dict[str, Any]:
+    """More keys for the result of `build`."""
+    design = design_of(spec)
+    timing, frames = design.timing, protocol.Frames.of(design.layout)
+    return {
+        "period_seconds": timing.seconds,
+        "period_cycles": timing.period,
+        "delay_seconds": design.delay / timing.clock_hz,
+        "delay_cycles": design.delay,
+        "pwm_hz": timing.clock_hz / timing.frame,
+        "steps_per_second": 1 / timing.seconds,
+        "telemetry_keeps_up": frames.record_seconds <= timing.seconds,
+    }

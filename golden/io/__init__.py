@@ -1,0 +1,1 @@
+"""What lies between a cog and its pins, one sample at a time."""
