@@ -128,7 +128,8 @@ class Checkpoint:
         if seed is not None:
             log.warning("The run goes on from the checkpoint's seed, %s.", self.spec.seed)
         kept = {k: v for k, v in changes.items() if k in now and not k.startswith("io.")}
-        data = self.spec.changed(kept).given() | {"io": spec.given().get("io")}
+        data = self.spec.changed(kept).given()
+        data["io"] = spec.given().get("io")
         for section in ("hardware", "numbers")[: 1 + reformatted]:
             data[section] = spec.given()[section]
         data.get("task", {}).pop("folder", None)

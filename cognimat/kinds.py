@@ -114,6 +114,10 @@ class Kind(ABC, Generic[S]):
         """What the counters of a trained cog say should change in the spec."""
         return []
 
+    def advice_for(self, spec: S, state: State) -> list[str]:
+        """`advice`, less what the spec shows to be meant."""
+        return self.advice(state)
+
     def task_facts(self, spec: S) -> dict[str, Any]:
         """More keys for the result of `train`."""
         return {}

@@ -13,7 +13,7 @@ from cognimat.boards.shell import SIMULATED_LEDS, Shell
 from cognimat.golden.cog import step
 from cognimat.golden.generator import draw
 from cognimat.golden.jit import Numbers, entry, inline
-from cognimat.sim.board import Adapter, SimulatedBoard
+from cognimat.sim.board import HEARD_BITS, Adapter, SimulatedBoard
 from cognimat.sim.wired import Silent, Wired, Wires
 from cognimat.spec.formats import FLAG, Format
 from cognimat.spec.io.design import IoDesign
@@ -37,7 +37,7 @@ def _layout(design: IoDesign) -> Layout:
         Field("pins", FLAG, (inputs,)),
         Field("codes", Format(12, 0, signed=False), (_CHANNELS,)),
     )
-    serial = Field("serial", Format(9 + SIMULATED_LEDS, 0, signed=False))
+    serial = Field("serial", Format(HEARD_BITS + SIMULATED_LEDS, 0, signed=False))
     counts = (Field(name, _CYCLES) for name in ("cycles", "forward", "backward"))
     return Layout(sample, Port(serial, *counts), StateTable())
 

@@ -9,8 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from amaranth import ClockSignal, Instance, Module, ResetInserter, Signal
-from amaranth.lib.fifo import SyncFIFO
+from amaranth import Cat, ClockSignal, Instance, Module, ResetInserter, Signal
 
 from cognimat.boards import protocol, uart
 from cognimat.boards.shell import SIMULATED_LEDS, Shell
@@ -24,6 +23,8 @@ from cognimat.spec.state import StateTable
 MODULE = "board"
 
 _BYTE, _RESET = 1 << 8, 1 << 9  # flags of a turn, above its byte
+#: Of what a turn hears: two bytes, each under its flag.
+HEARD_BITS = 18
 _IDLE_TURNS = 4
 #: A design that only answers is simulated for this long after a byte, which outlasts a host's
 #: patience. Then it costs no processor time until the next.
@@ -46,9 +47,10 @@ class Adapter(Block):
         """`asked` and `told` are further fields of a turn, for whatever else is on the pins."""
         self._design, self._divisor = design, clock_hz / protocol.BAUD
         self.latency = self.interval = math.ceil(uart.BITS * self._divisor) + 1
-        turn = {"byte": 8, "present": 1}
         super().__init__(
-            StateTable(), turn | {"reset": 1, **asked}, turn | {"leds": SIMULATED_LEDS, **told}
+            StateTable(),
+            {"byte": 8, "present": 1, "reset": 1, **asked},
+            {"heard": HEARD_BITS, "leds": SIMULATED_LEDS, **told},
         )
 
     def elaborate(self, platform: Any) -> Module:
@@ -70,15 +72,12 @@ class Adapter(Block):
         with m.If(self.i.valid):
             m.d.sync += left.eq(self.latency)
         feed(m, self.o, left == 1)
-        # A byte may end just after one turn and the next just before the end of the following one.
-        m.submodules.heard = heard = SyncFIFO(width=8, depth=4)
-        m.d.comb += [
-            heard.w_en.eq(port.received.valid),
-            heard.w_data.eq(port.received.payload),
-            heard.r_en.eq(self.o.valid),
-            o.present.eq(heard.r_rdy),
-            o.byte.eq(heard.r_data),
-        ]
+        # A turn is a little longer than a byte, so now and then it hears two.
+        with m.If(self.o.valid):
+            m.d.sync += o.heard.eq(0)
+        with m.If(port.received.valid):
+            place = ~self.o.valid & o.heard[8]
+            m.d.sync += o.heard.word_select(place, 9).eq(Cat(port.received.payload, 1))
         return m
 
 
@@ -118,7 +117,8 @@ class SimulatedBoard:
             turns[0], self._resetting = turns[0] | _RESET, False
         heard = self._take(turns)
         self.seconds += len(turns) * self._turn_seconds
-        self.leds = int(heard[-1]) >> 9
+        self.leds = int(heard[-1]) >> HEARD_BITS
+        heard = np.column_stack([heard, heard >> 9]).ravel()
         return bytes(heard[heard & _BYTE != 0].astype(np.uint8))
 
     def _take(self, turns: Numbers) -> Numbers:

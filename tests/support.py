@@ -10,6 +10,7 @@ ROOT = Path(__file__).parent.parent
 CARTPOLE = ROOT / "examples" / "cartpole.toml"
 MOUNTAINCAR = ROOT / "examples" / "mountaincar.toml"
 DOUBLE_POLE, BOILER = (ROOT / "examples" / f"{name}.toml" for name in ("double-pole", "boiler"))
+MOTOR = ROOT / "examples" / "motor.toml"
 KIND = find_kind("actor-critic")
 
 TINY = """

@@ -63,7 +63,7 @@ def train(
 
     with progress.bar("Scoring"):
         score = kind.score(spec, saved.state, fixed=saved.fixed)
-    advice = kind.advice(saved.state)
+    advice = kind.advice_for(spec, saved.state)
     for line in advice:
         log.warning(line)
     counters = [a.name for a in kind.layout(spec).state if a.counts]

@@ -137,7 +137,7 @@ class _View:
         parts = [f"{self.seconds:8.1f} s"]
         for label, (name, code) in codes.items():
             field = design.record.fields[name]
-            parts.append(f"{label} {float(field.origin + code * field.lsb):<9.4g}")
+            parts.append(f"{label} {float(field.meaning(code)):<9.4g}")
         off = f"off: {CAUSES[records['guard.cause'][-1]]}"
         parts.append("armed" if records["guard.armed"][-1] else off)
         return "  ".join(parts + [f"{self.missing:,} missing"] * bool(self.missing))

@@ -40,9 +40,9 @@ _LARGEST_STATE = 5_000
 class Simulation:
     """A board with its test plant, and a host that follows it with the golden model."""
 
-    def __init__(self, blueprint: Blueprint, level: str = "rtl", clock_hz: float = 0) -> None:
+    def __init__(self, blueprint: Blueprint, level: str = "rtl") -> None:
         spec, netlist = blueprint.spec, ""
-        shell = shell_of(spec, blueprint.cog(), clock_hz or clock_of(spec).hz)
+        shell = shell_of(spec, blueprint.cog(), clock_of(spec).hz)
         assert isinstance(shell.core, PinLoop)
         self.design: IoDesign = shell.core.design
         if level == "netlist":
@@ -57,7 +57,7 @@ class Simulation:
 
     def run(self, seconds: float) -> Records:
         """Let the plant's time pass, and replay what the board tells of it."""
-        end, parts = self.board.seconds + seconds, []
+        end, parts = self.board.seconds + seconds, list[Records]()
         while not parts or self.board.seconds < end:
             pause = min(end - self.board.seconds, self.design.io.guard.link_timeout / 4)
             self.operator.greet()
@@ -71,10 +71,8 @@ class Simulation:
 
 
 @contextmanager
-def simulation(
-    blueprint: Blueprint, level: str = "rtl", clock_hz: float = 0
-) -> Iterator[Simulation]:
-    with closing(Simulation(blueprint, level, clock_hz)) as opened, opened.operator.streaming():
+def simulation(blueprint: Blueprint, level: str = "rtl") -> Iterator[Simulation]:
+    with closing(Simulation(blueprint, level)) as opened, opened.operator.streaming():
         yield opened
 
 

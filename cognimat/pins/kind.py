@@ -82,7 +82,7 @@ else:
     _Base = Kind
 
 
-class OnPins(_Base):
+class OnPins(_Base):  # type: ignore[misc]
     """`find_kind` puts this before each kind's own class."""
 
     def resolve(self, spec: Spec) -> Any:
@@ -109,6 +109,13 @@ class OnPins(_Base):
         if not _tested(spec):
             return super().baseline(spec)
         return _reward_per_step(spec, self.model(spec, fixed=True), explore=True)
+
+    def advice_for(self, spec: Spec, state: State) -> Any:
+        """A signal that is fed twice, once close up, is meant to leave that input's range."""
+        inputs = spec.io.inputs if spec.io and isinstance(spec.io.inputs, list) else []
+        if len(set(inputs)) < len(inputs):
+            state = {name: codes * (name != "clipped") for name, codes in state.items()}
+        return super().advice_for(spec, state)
 
     def curve_of(self, spec: Spec) -> Any:
         return PER_STEP if _tested(spec) else super().curve_of(spec)

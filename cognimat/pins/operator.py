@@ -73,7 +73,7 @@ class Operator:
         if not low <= value <= high:
             raise InputError(f"is outside its range; use {low:g} to {high:g}", key=key)
         array = self._design.set_point(name)
-        self._access(array.name, int(array.codes((value - np.asarray(array.origin)) / array.lsb)))
+        self._access(array.name, int(array.codes((value - array.meaning(0)) / array.lsb)))
 
     def snapshot(self) -> State:
         """The cog's state. Meanwhile it goes on controlling, but does not learn."""

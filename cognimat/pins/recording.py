@@ -40,7 +40,7 @@ class Recorder:
 
     def add(self, records: Records) -> None:
         design = self._design
-        reals = [field.origin + records[field.name] * field.lsb for field in design.record]
+        reals = [field.meaning(records[field.name]) for field in design.record]
         rows = np.column_stack([records["sample.index"] * design.timing.seconds, *reals])
         while len(rows):
             number, used = divmod(self._rows, self._part_rows)
@@ -58,7 +58,7 @@ def read_recording(first: Path, design: IoDesign) -> Iterator[Records]:
     for part in (first, *itertools.takewhile(Path.exists, parts)):
         table, records = read_table(part, list(design.record.fields)), {}
         for field in design.record:
-            exact = (table.numbers(field.name) - field.origin) / (field.lsb or 1)
+            exact = (table.numbers(field.name) - field.meaning(0)) / (field.lsb or 1)
             codes, form = np.rint(exact), field.format
             wild = (codes < form.min_code) | (codes > form.max_code)
             wrong = ~(np.abs(exact - codes) < 0.25) | wild & (field.name != "sample.index")

@@ -83,7 +83,10 @@ class Replay:
     def _run(self, samples: Numbers, steps: Records) -> Numbers:
         """In stretches, between the host's turns of the cog's switches."""
         switches = {array.name: steps[f"cog.{array.name}"] for array in self._design.switches}
-        turns = {0, *(row + 1 for s in switches.values() for row in np.flatnonzero(np.diff(s)))}
+        turns = {
+            0,
+            *(int(row) + 1 for s in switches.values() for row in np.flatnonzero(np.diff(s))),
+        }
         starts, results = sorted(turns), []
         for start, stop in zip(starts, [*starts[1:], len(samples)], strict=True):
             if stop > start:

@@ -33,6 +33,9 @@ class Field:
         """What one code is worth, for each element."""
         return np.broadcast_to(np.asarray(self.unit, float) * self.format.step, self.shape)
 
+    def meaning(self, codes: ArrayLike) -> NDArray[np.float64]:
+        return np.asarray(np.asarray(self.origin) + np.asarray(codes) * self.lsb, np.float64)
+
     def under(self, prefix: str) -> Self:
         return replace(self, name=prefix + self.name)
 

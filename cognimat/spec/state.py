@@ -60,7 +60,7 @@ class Array(Field):
 
     def reals(self, codes: NDArray[Any]) -> NDArray[Any]:
         """What `codes` stand for, in the task's own units."""
-        return codes if self.exact else np.asarray(self.origin + codes * self.lsb)
+        return codes if self.exact else self.meaning(codes)
 
     def from_reals(self, values: ArrayLike, *, fixed: bool) -> NDArray[Any]:
         """The reverse of `reals`, for a user's values."""

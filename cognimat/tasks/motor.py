@@ -54,4 +54,4 @@ def turn(shaft: Shaft, duty: float) -> None:
 
 @inline
 def count_of(shaft: Shaft, counts: int) -> int:
-    return math.floor(shaft.state[ANGLE] * counts + 0.5)
+    return int(np.floor(shaft.state[ANGLE] * counts + 0.5))

@@ -122,7 +122,7 @@ class RigSession(Session):
             design.place(speed_of(name)),
             design.readings.fields[name].format.max_code,
             float(reward.lsb),
-            float(np.asarray(reward.origin)),
+            float(reward.meaning(0)),
             self._tally,
         )
         start = {

@@ -13,7 +13,7 @@ from cognimat.spec.io.timing import ADC_COMMAND_CLOCKS
 class Adc(wiring.Component):
     """`start` converts each of `channels` in turn, single-ended. `done` is high in the last cycle.
 
-    The clock is low and then high for `half` cycles, which must be 2 or more. The pins have the
+    The clock is low and then high for `half` cycles, which must be 3 or more. The pins have the
     chip's names. `fault` tells of a null bit that was 1, as it is with no chip on a pulled-up line.
     """
 

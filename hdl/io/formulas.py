@@ -73,8 +73,8 @@ class Calculator(wiring.Component):
         m.d.sync += total.eq(Mux(now.double, total << 1, total) + addend + subtract)
         with m.If(~running | now.store.any()):
             m.d.sync += total.eq(0)
-        for number, row in enumerate(formulas.rows):
-            value = _stored(m, row, total[formulas.fraction :].as_signed())
+        for number, finished in enumerate(formulas.rows):
+            value = _stored(m, finished, total[formulas.fraction :].as_signed())
             with m.If(running & (now.store == number + 1)):
                 m.d.sync += self.values[formulas.first + number].eq(value)
         return m

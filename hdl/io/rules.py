@@ -7,6 +7,7 @@ which is what lets one step of induction cover a period of any length.
 from typing import Any
 
 from amaranth import Assert, Cat, Elaboratable, Module, Mux, Signal, Value
+from amaranth.lib import wiring
 
 from cognimat.hdl.io.guard import Drive, Guard
 
@@ -32,7 +33,7 @@ class Rules(Elaboratable):
     def __init__(self, guard: Guard, *, lemmas: bool = True) -> None:
         self._guard, self._lemmas, self._m = guard, lemmas, Module()
         driven = [(d.demand, d.position, d.ends) for d in guard.drives]
-        own = [v for _, member, v in guard.signature.flatten(guard) if member.flow.value == "in"]
+        own = [v for _, member, v in guard.signature.flatten(guard) if member.flow == wiring.In]
         #: What the solver chooses in every cycle.
         self.inputs = [*own, *(signal for each in driven for signal in each)]
 

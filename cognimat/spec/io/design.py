@@ -15,6 +15,7 @@ from cognimat.spec.io.timing import (
     CAUSES,
     GuardDesign,
     Timing,
+    check_limits,
     limits_of,
 )
 from cognimat.spec.io.wiring import Wiring
@@ -63,7 +64,8 @@ class IoDesign:
         #: The steps of an episode, or 0 for no limit.
         self.time_limit = max(1, round(seconds / timing.seconds)) if seconds else 0
 
-        self.adc_half = timing.cycles(0.5 / ADC_HZ)  #: Cycles for which its clock is high, or low.
+        #: Cycles for which the converter's clock is high, or low. Its answer takes five to arrive.
+        self.adc_half = max(3, timing.cycles(0.5 / ADC_HZ))
         self.adc_clocks = ADC_COMMAND_CLOCKS + io.adc.bits if io.adc else 0
         converting = len(io.analog) * 2 * self.adc_half * (self.adc_clocks + 1)
         computing = formulas.cycles(self.sensing) + formulas.cycles(self.acting)
@@ -72,6 +74,8 @@ class IoDesign:
         #: No request reaches the cog so long before a tick: it may drain, and finish put-off work.
         self.quiet = max(pace.depth, step) + 2 * step + 8
         self._check_period()
+        for name, each in limits.items():
+            check_limits(each, name, timing)
 
         self.table = StateTable(
             Array(ARMED, FLAG, exact=True),
@@ -86,7 +90,7 @@ class IoDesign:
         #: The columns of the result that a record has.
         self.shown = [*range(len(cog.result.columns))] if whole else sorted(set(self._driving))
         self.record = self._record()
-        built = io.model_dump(exclude={"test_plant": ..., "set_point": {"__all__": {"value"}}})
+        built = io.model_dump(exclude={"test_plant": True, "set_point": {"__all__": {"value"}}})
         drawn = [point.value is None for point in io.set_point.values()]
         wiring = repr((cog.wiring, built, drawn, formulas.rows, self.guard))
         #: The loop as a whole.
@@ -100,7 +104,7 @@ class IoDesign:
         return self.guard.delay + _PIN_CYCLES
 
     def place(self, reading: str) -> int:
-        return self.readings.span(reading).start
+        return int(self.readings.span(reading).start)
 
     def set_point(self, name: str) -> Array:
         return self.table[f"{PREFIX}set_point.{name}"]

@@ -79,20 +79,24 @@ def limits_of(io: Io, name: str, timing: Timing) -> Limits:
     pwm, key = io.pwm[name], f"io.pwm.{name}"
     most = math.floor(round(pwm.max_duty * timing.frame, 6))
     step = min(2 * most, math.floor(round(pwm.slew * timing.seconds * timing.frame, 6)))
-    for value, limit in ((most, "max_duty"), (step, "slew")):
+    dead = timing.cycles(pwm.dead_time or 0) if pwm.direction else 0
+    return Limits(-most if pwm.direction else 0, most, step, dead, *_travel(io, pwm, key))
+
+
+def check_limits(limits: Limits, name: str, timing: Timing) -> None:
+    for value, limit in ((limits.most, "max_duty"), (limits.step, "slew")):
         if not value:
             raise InputError(
                 "allows less than one clock cycle of a pulse; raise it, or lower io.pwm_frequency",
-                key=f"{key}.{limit}",
+                key=f"io.pwm.{name}.{limit}",
             )
-    dead = timing.cycles(pwm.dead_time or 0) if pwm.direction else 0
-    if 2 * dead + timing.frame > timing.period + timing.frame * (timing.frames == 1):
+    # The duty would go on rising behind a longer one, and then come out in a jump.
+    if 2 * limits.dead > timing.period - timing.frame * (timing.frames > 1):
         raise InputError(
             "a reversal takes two of these, and must end within a period; shorten it, or lengthen "
             "io.period",
-            key=f"{key}.dead_time",
+            key=f"io.pwm.{name}.dead_time",
         )
-    return Limits(-most if pwm.direction else 0, most, step, dead, *_travel(io, pwm, key))
 
 
 def _travel(io: Io, pwm: Pwm, key: str) -> tuple[int, int, int, int]:
