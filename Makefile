@@ -8,7 +8,7 @@ demo: .venv/installed
 	$(BIN)/cognimat run examples/cartpole.toml
 
 test: .venv/installed-for-tests
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto --dist worksteal
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check

@@ -168,6 +168,12 @@ def test_every_released_format_resumes(cli, version):
     assert f"# then: {weights.ravel().tolist()}" in stored.with_suffix(".toml").read_text()
 
 
+def test_a_released_dynamic_net_resumes(cli):
+    spec = ROOT / "tests" / "stored" / "dynamic-net.toml"
+    answer = cli("train", spec, "--resume", spec.with_suffix(".safetensors"), "--json")
+    assert f"# then: {answer.json['state_sha256']}" in spec.read_text()
+
+
 def test_an_environment_whose_spaces_have_changed_is_refused(cli, monkeypatch):
     train(cli, "--steps", 10, spec=write(LAKE.replace("FrozenLake-v1", "toys:Treadmill-v0")))
     monkeypatch.setattr(toys.Treadmill, "action_space", toys.spaces.Discrete(5))
