@@ -42,7 +42,7 @@ class Block(wiring.Component):
         return self.latency
 
 
-def feed(m: Module, port: Any, valid: Value, **fields: Any) -> None:
+def feed(m: Module, port: Any, valid: Value, /, **fields: Any) -> None:
     """Drive a stream. A list drives the elements of an array."""
     m.d.comb += port.valid.eq(valid)
     for name, value in fields.items():

@@ -186,6 +186,10 @@ class BenchBoard(SimulatedBoard):
         """Its state, which `tasks/motor.py` describes."""
         return self._bench.shaft.state
 
+    @property
+    def bounce(self) -> float:
+        return self._motor.bounce
+
     def set_load(self, load: float) -> None:
         shaft = Shaft.of(self._motor.model_copy(update={"load": load}), self._turn_seconds)
         self._bench = self._bench._replace(shaft=shaft._replace(state=self.motor))
@@ -194,7 +198,7 @@ class BenchBoard(SimulatedBoard):
         """Of a contact, such as "guard.stop". It bounces first."""
         contact = self._bench.contacts[self._contacts.index(key)]
         if contact[1] != level:
-            contact[1:] = level, round(self._motor.bounce / self._turn_seconds)
+            contact[1:] = level, round(self.bounce / self._turn_seconds)
 
     def count(self, encoder: str) -> int:
         return int(self._bench.encoders[self._encoders.index(encoder), 2])

@@ -1,7 +1,7 @@
 """A board on a serial port, as an engine."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from cognimat.boards import protocol
@@ -16,7 +16,7 @@ from cognimat.hdl.io.loop import PinLoop
 from cognimat.sim.bench import BenchBoard
 from cognimat.sim.board import SimulatedBoard
 from cognimat.sim.wired import Engine, as_integer, as_words
-from cognimat.spec.io.design import ARMED
+from cognimat.spec.io.design import ARMED, BORROWED
 from cognimat.spec.loop import BUDGET
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import Layout
@@ -25,6 +25,10 @@ from cognimat.spec.state import Layout
 SIMULATED = "sim"
 #: Simulated time has no hiccups, and passes slowly.
 _SIMULATED_TRIES = 10
+
+
+class Armed(ToolError):
+    """The board controls a plant, and must not be disturbed."""
 
 
 class SerialEngine(Engine):
@@ -59,24 +63,32 @@ class SerialEngine(Engine):
         for i, (address, word) in enumerate(zip(addresses.tolist(), data.tolist(), strict=True)):
             data[i] = self.host.request(operation, address << protocol.ADDRESS_SHIFT | word)
 
+    def register(self, name: str, code: int | None = None) -> int:
+        """Read one, or write `code` to it. Either way, returns what it held."""
+        address = self.layout.state[name].base << protocol.ADDRESS_SHIFT
+        if code is None:
+            return self.host.request(protocol.READ, address)
+        return self.host.request(protocol.WRITE, address | code % (1 << protocol.ADDRESS_SHIFT))
+
     def set_budget(self, steps: int) -> int:
         """Tell a plant on the chip how many steps to take. Returns how many it had left."""
-        if BUDGET not in self.layout.state:
-            return 0
-        address = self.layout.state[BUDGET].base << protocol.ADDRESS_SHIFT
-        return self.host.request(protocol.WRITE, address | steps)  # which answers with the old word
+        return self.register(BUDGET, steps) if BUDGET in self.layout.state else 0
 
     def take_over(self) -> None:
-        """Make the cog the host's alone. A plant on the chip stops, but a real one is let be."""
+        """Make the cog the host's until `close`. A plant on the chip stops, but no real one."""
         self.set_budget(0)
-        state = self.layout.state
-        if ARMED in state and self.host.request(
-            protocol.READ, state[ARMED].base << protocol.ADDRESS_SHIFT
-        ):
-            raise ToolError(
-                f"{self.description} is armed and controls its plant; stop it first, or leave it "
-                "running and use `watch` or `fetch`"
-            )
+        if ARMED in self.layout.state:
+            self._opened.callback(self._give_back)
+            self.register(BORROWED, 1)
+            if self.register(ARMED):
+                raise Armed(
+                    f"{self.description} is armed and controls its plant; `fetch` what it has "
+                    "learnt, and stop it first"
+                )
+
+    def _give_back(self) -> None:
+        with suppress(ToolError):  # then the button stays dead, until a reset
+            self.register(BORROWED, 0)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

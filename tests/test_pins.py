@@ -1,5 +1,7 @@
 """`[io]`: its refusals, what it learns, and the whole board design with the test plant."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support import KIND, MOTOR, resolved, score_after, write
@@ -110,6 +112,9 @@ def sim(crowded):
         ("{ error = -1 }", "{ error = -1e14 }", "io.reward.absolute: needs a sum of"),
         ("[io.reward]", "[io.reward]\nfailure = -1", "no episode can fail; add io.episode.limits"),
         ("[hardware]", '[hardware]\nsource = "plant"', "hardware.source: [io] takes its samples"),
+        ("[io.guard]", "[io.guard]\nlimits.arm = [-900, 900]", "can never trip, since the signal"),
+        ("period = 0.002", "period = 0.002\npwm_frequency = 50", "the nearest is 500 Hz"),
+        ("period = 0.002", "period = 1\npwm_frequency = 2", "link_timeout: is counted in PWM"),
         ("[io.episode]", "[io.analog.i]\nchannel = 1\n[io.episode]", "add [io.adc]"),
     ],
 )
@@ -134,6 +139,21 @@ def test_the_example_learns_to_hold_and_goes_on_from_a_checkpoint(cli):
     assert "io.test_plant.load changes" in cli(*options, "io.test_plant.load=2").err
     rewired = cli(*options, 'io.inputs=["error", "arm", "arm_speed"]')
     assert (rewired.status, "io.inputs: is" in rewired.err) == (2, True)
+
+
+def test_the_reward_may_change_under_a_checkpoint_that_derived_its_scale(cli):
+    spec = write(MOTOR.read_text().replace("reward_scale = 32", ""))
+    assert resolved(Path(spec)).task.reward_scale == 75
+    saved = cli("train", spec, "--steps", 10, "--json").json["checkpoint"]
+    options = ("--steps", 10, "--resume", saved, "--set", "io.reward.absolute.error=-2")
+    assert cli("train", spec, *options).status == 0
+
+
+def test_a_slow_filter_leaves_room_for_the_speed():
+    speed = design_of(resolved(MOTOR, {"io.encoder.arm.filter": 0.005})).readings.fields[
+        "arm_speed"
+    ]
+    assert speed.format.max_code >= 2
 
 
 def test_a_net_evolves_on_the_test_plant(cli):
@@ -228,11 +248,10 @@ def test_a_reset_disarms_it(crowded):
     sim.operator.arm()
     sim.board.exchange(idle=1500)
     sim.board.reset()
-    sim.board.exchange(idle=25_000)
-    at_rest = sim.board.motor[ANGLE]
-    sim.board.exchange(idle=500)
+    assert sim.board.leds == 0b10
+    sim.board.exchange(idle=1000)
     assert sim.board.leds == 0
-    assert sim.board.motor[ANGLE] == at_rest != 0
+    assert not sim.board.motor[-90:].any()  # the duties of the last millisecond
     sim.close()
 
 
@@ -252,6 +271,15 @@ def test_a_checkpoint_of_a_running_plant_has_the_weights_of_one_moment(sim):
     assert saved["learn"] == sim.run(0.002)["cog.learn"][-1] == 1
     with pytest.raises(ToolError, match="is armed and controls its plant"):
         sim.engine.take_over()
+
+
+@pytest.mark.verilator
+def test_the_button_is_dead_while_a_host_feeds_the_cog(sim):
+    sim.engine.take_over()
+    sim.board.set_level("guard.arm", False)
+    sim.run(0.007)
+    sim.engine.register("io.borrowed", 0)
+    assert not sim.run(0.002)["guard.armed"].any()
 
 
 @pytest.mark.verilator

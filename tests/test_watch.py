@@ -1,12 +1,16 @@
 """`watch`, `replay` and the other commands that meet a board with pins, and its bitstream."""
 
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import MOTOR
+from support import MOTOR, resolved
 
+from cognimat.backends import Blueprint
+from cognimat.flows import flash
 from cognimat.pins import recording
+from cognimat.sim.serial_engine import Armed, connect
 
 pytestmark = pytest.mark.verilator
 HELD = ("--set", "io.set_point.target.value=0", "--set", "features.tilings=2")
@@ -60,6 +64,17 @@ def test_a_disarmed_board_serves_as_a_back_end_and_can_be_read(cli):
     assert Path(cli("fetch", MOTOR, *HELD, "--port", "sim", "--json").json["checkpoint"]).exists()
     refused = cli("watch", MOTOR, *HELD, "--port", "sim", "--aim", "target=100")
     assert (refused.status, "use -60 to 60" in refused.err) == (2, True)
+
+
+def test_flash_leaves_an_armed_board_alone():
+    blueprint = Blueprint.of(
+        resolved(MOTOR, {"io.set_point.target.value": 0, "features.tilings": 2})
+    )
+    with closing(connect("sim", blueprint.spec, blueprint.cog())) as engine:
+        engine.register("io.armed", 1)
+        engine.port.close()
+        with pytest.raises(Armed):
+            flash._refuse_if_armed(blueprint, engine.port.name)
 
 
 def test_the_example_builds_with_its_pins_and_states_its_delay(cli):

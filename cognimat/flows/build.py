@@ -123,7 +123,8 @@ def lines(r: dict[str, Any]) -> Iterator[str]:
         )
         if "delay_cycles" in r:
             yield (
-                f"a sample every {1e3 * r['period_seconds']:.6g} ms; its duty is on the pins "
+                f"a sample every {1e3 * r['period_seconds']:.6g} ms, PWM at {r['pwm_hz']:,.0f} Hz; "
+                "the duty is on the pins "
                 f"{r['delay_cycles']:,} cycles ({1e6 * r['delay_seconds']:.4g} µs) later, always"
             )
         yield ", ".join(f"{n} {u['used']}/{u['available']}" for n, u in r["resources"].items())

@@ -17,7 +17,7 @@ from cognimat.boards.programmer import Programmer
 from cognimat.errors import ToolError
 from cognimat.flows.build import build
 from cognimat.sim.lockstep import Outcome, compare_results, compare_states
-from cognimat.sim.serial_engine import SerialEngine, connect
+from cognimat.sim.serial_engine import SIMULATED, Armed, SerialEngine, connect
 from cognimat.sim.wired import Wired
 from cognimat.spec.loop import ENDLESS
 from cognimat.spec.schema import Spec
@@ -44,6 +44,8 @@ def flash(
     result = {"board": board.name, "bitstream": built["bitstream"], "loaded_into": None}
     if "error" in built:
         return result | {"error": built["error"]}
+    if spec.io and port != SIMULATED:
+        _refuse_if_armed(blueprint, port or programmer.serial_port())
     with progress.bar(f"Loading {board.name}"):
         programmer.load(Path(built["bitstream"]))
     result["loaded_into"] = "flash" if persistent else "SRAM"
@@ -62,6 +64,17 @@ def flash(
         problem = f"{outcome.mismatch}; `cognimat verify --level netlist` tells if synthesis did it"
         result |= {"mismatch": asdict(outcome.mismatch), "error": problem}
     return result
+
+
+def _refuse_if_armed(blueprint: Blueprint, device: str | None) -> None:
+    """Only a board that holds this very design can be asked."""
+    try:
+        if device:
+            with closing(connect(device, blueprint.spec, blueprint.cog())) as engine:
+                engine.take_over()
+    except ToolError as error:
+        if isinstance(error, Armed):
+            raise
 
 
 def _reach(blueprint: Blueprint, programmer: Programmer, port: str | None) -> SerialEngine:

@@ -53,7 +53,8 @@ def watch(
         engine = connect(port, spec, blueprint.cog())
     with closing(engine), ThreadPoolExecutor(1) as disk, deferred_interrupt() as interrupted:
         operator, saves = Operator(engine, design), []
-        for name, value in aims.items():
+        held = {n: p.value for n, p in design.io.set_point.items() if arm and p.value is not None}
+        for name, value in {**held, **aims}.items():
             operator.aim(name, value)
 
         def state() -> State:
@@ -72,7 +73,7 @@ def watch(
                 log.warning("The plant is running already, so this recording will not replay.")
             began, saved_at, tripped = view.seconds, view.seconds, False
             try:
-                if arm:
+                if arm and not interrupted.is_set():
                     operator.arm()
                 while not interrupted.is_set() and view.seconds - began < (seconds or np.inf):
                     if tripped := not operator.armed and arm:
@@ -80,8 +81,13 @@ def watch(
                     pause = min(_LISTENING_SECONDS, design.io.guard.link_timeout / 4)
                     view.add(operator.records(pause))
                     if view.seconds - saved_at > (save_every or np.inf):
+                        interrupted.set()  # so that Ctrl-C does not wait, with the motor running
                         saves.append(disk.submit(save_fetched, spec, out, state()))
+                        interrupted.clear()
+                        view.add(operator.records())
                         saved_at = view.seconds
+            except KeyboardInterrupt:
+                pass
             finally:
                 cause = operator.cause
                 if arm:

@@ -29,6 +29,7 @@ from cognimat.sim.proof import broken_rules
 from cognimat.sim.serial_engine import SerialEngine
 from cognimat.spec.io.design import IoDesign
 from cognimat.spec.io.signals import speed_of
+from cognimat.spec.io.timing import STOP
 
 #: How long each level is simulated, and at most, so that a long period still has a few samples.
 _CYCLES = {"rtl": (15_000_000, 200_000_000), "netlist": (500_000, 5_000_000)}
@@ -92,7 +93,8 @@ def check_pins(blueprint: Blueprint, level: str) -> dict[str, Any]:
             sim.run(samples / pieces * timing.seconds)
             _disturb(sim, random)
         sim.board.set_level("guard.stop", True)
-        sim.run(timing.seconds)
+        sim.run(sim.board.bounce)
+        sim.operator.try_arming()  # whatever tripped it before, the stop must now be the cause
         _check_readings(sim, sim.run(2 * timing.seconds))
         table, replay = blueprint.layout.state, sim.replay
         if level == "rtl" and sum(array.size for array in table) <= _LARGEST_STATE:
@@ -123,7 +125,7 @@ def _check_readings(sim: Simulation, records: Records) -> None:
     """A replay takes the readings on trust, so hold the last ones to the plant's own."""
     design, index = sim.design, int(records["sample.index"][-1])
     truths = {name: (int(sim.board.codes[a.channel]), 0) for name, a in design.io.analog.items()}
-    truths["guard.armed"] = 0, 0
+    truths |= {"guard.armed": (0, 0), "guard.cause": (STOP, 0)}
     for name, encoder in design.io.encoder.items():
         if not encoder.wrap:  # it may have moved on for a period or two
             truths[name] = sim.board.count(name), 2 + 3 * int(np.abs(records[speed_of(name)]).max())

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from cognimat.boards import protocol
 from cognimat.errors import CheckFailed, InputError, suggest
 from cognimat.golden import ports
 from cognimat.golden.jit import Numbers
@@ -24,14 +23,9 @@ class Operator:
 
     def __init__(self, engine: SerialEngine, design: IoDesign) -> None:
         self._host, self._design, self.cog = engine.host, design, Wired(design.cog, engine)
+        self._access = engine.register
         self._index: int | None = None
         self._decode([])  # compiled now, since a host that is in charge must not pause later
-
-    def _access(self, name: str, code: int | None = None) -> int:
-        address = self._design.layout.state[name].base << protocol.ADDRESS_SHIFT
-        if code is None:
-            return self._host.request(protocol.READ, address)
-        return self._host.request(protocol.WRITE, address | code % (1 << protocol.ADDRESS_SHIFT))
 
     @property
     def armed(self) -> bool:

@@ -13,7 +13,7 @@ from cognimat.hdl.io.formulas import Calculator
 from cognimat.hdl.io.guard import Guard
 from cognimat.hdl.io.pins import Pins, pin_layouts
 from cognimat.spec.io import wiring as columns
-from cognimat.spec.io.design import ARMED, CAUSE, DROPPED, INDEX, STREAMING, IoDesign
+from cognimat.spec.io.design import ARMED, BORROWED, CAUSE, DROPPED, INDEX, STREAMING, IoDesign
 from cognimat.spec.io.timing import HOST
 
 
@@ -63,6 +63,7 @@ class PinLoop(wiring.Component):
             state.expose(state.hit(design.table[CAUSE]), guard.cause)
             streaming, dropped = state.registers(design.table[STREAMING]), Signal(32)
             state.expose(state.hit(design.table[DROPPED]), dropped)
+            m.d.comb += pins.borrowed.eq(state.registers(design.table[BORROWED]))
             points = {n: state.registers(design.set_point(n)) for n in design.io.set_point}
         m.d.comb += [
             guard.arm.eq(arming & access.write_data[0]),

@@ -43,7 +43,9 @@ class Pins(wiring.Component):
         channels = [analog.channel for analog in io.analog.values()]
         self._adc = io.adc and Adc(channels, bits=io.adc.bits, half=design.adc_half)
         sensed, driven = pin_layouts(io)
-        super().__init__({"sensed": In(sensed), "driven": Out(driven), "converted": Out(1)})
+        super().__init__(
+            {"sensed": In(sensed), "driven": Out(driven), "borrowed": In(1), "converted": Out(1)}
+        )
 
     def _active(self, switch: str) -> Value:
         return self._switches[switch].level == (self._design.io.switch[switch].active == "high")
@@ -88,7 +90,9 @@ class Pins(wiring.Component):
                 self._design.timing.cycles(ARM_DEBOUNCE_SECONDS)
             )
             m.d.comb += button.pin.eq(sensed["guard.arm"])
-            m.d.comb += guard.button.eq(~(button.settled & button.level))
+            pressed, ignored = ~(button.settled & button.level), Signal()
+            m.d.sync += ignored.eq(self.borrowed | (ignored & pressed))
+            m.d.comb += guard.button.eq(pressed & ~ignored)
         for (name, pwm), drive in zip(io.pwm.items(), guard.drives, strict=True):
             m.d.comb += self.driven[f"pwm.{name}.pin"].eq(drive.pwm)
             if pwm.direction:

@@ -15,6 +15,7 @@ from cognimat.spec.io.timing import (
     CAUSES,
     GuardDesign,
     Timing,
+    check_frames,
     check_limits,
     limits_of,
 )
@@ -24,6 +25,8 @@ from cognimat.spec.state import Array, Layout, StateTable
 
 PREFIX = "io."
 ARMED, CAUSE, STREAMING, DROPPED = (PREFIX + n for n in ("armed", "cause", "streaming", "dropped"))
+#: While a host feeds the cog itself, it sets this, and the button arms nothing.
+BORROWED = f"{PREFIX}borrowed"
 #: The index of a sample wraps. A host that reads the records keeps the whole count.
 INDEX = Format(24, 0, signed=False)
 #: A record has the whole result up to this width, and otherwise what the actuators take.
@@ -74,12 +77,14 @@ class IoDesign:
         #: No request reaches the cog so long before a tick: it may drain, and finish put-off work.
         self.quiet = max(pace.depth, step) + 2 * step + 8
         self._check_period()
+        check_frames(io, timing)
         for name, each in limits.items():
             check_limits(each, name, timing)
 
         self.table = StateTable(
             Array(ARMED, FLAG, exact=True),
             Array(CAUSE, Format.counting_to(len(CAUSES) - 1), exact=True),
+            Array(BORROWED, FLAG, exact=True),
             Array(STREAMING, FLAG, exact=True),
             Array(DROPPED, Format(32, 0, signed=False), exact=True),
             *(self._set_point(name, seed) for name in io.set_point),

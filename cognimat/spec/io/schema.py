@@ -85,6 +85,8 @@ class Travel(Section):
     def _whole(self) -> Self:
         if bool(self.encoder) != bool(self.range) or (self.overrun and not self.range):
             raise ValueError("give `encoder` and `range` together")
+        if self.switches and self.switches[0] == self.switches[1]:
+            raise ValueError("give two different `switches`, for the low end and the high end")
         if self.endless == bool(self.encoder or self.switches):
             raise ValueError('give `encoder` and `range`, or two `switches`, or travel = "endless"')
         return self

@@ -57,8 +57,8 @@ def readings_of(io: Io, timing: Timing, limits: dict[str, Limits], duty: Format)
         # Twice the overrun leaves room to coast on after a trip, and so keeps the origin.
         most = encoder.counts // 2 if encoder.wrap else 2 * max(reach, default=POSITION.max_code)
         position = Format(min(most.bit_length() + 1, POSITION.width), 0)
-        edges = timing.period // max(1, timing.cycles(encoder.filter) // 2)
-        speed, unit = Format(min(edges.bit_length() + 1, 24), 0), encoder.turn / encoder.counts
+        edges = 2 * (timing.period // max(1, timing.cycles(encoder.filter)) + 1)
+        speed, unit = Format(edges.bit_length() + 1, 0), encoder.turn / encoder.counts
         fields.append(("encoder", Field(name, position, unit=unit)))
         fields.append(("encoder", Field(speed_of(name), speed, unit=unit / timing.seconds)))
     fields += [("switch", Field(name, FLAG)) for name in io.switch]
@@ -90,6 +90,7 @@ def readings_of(io: Io, timing: Timing, limits: dict[str, Limits], duty: Format)
 
 class Signals:
     def __init__(self, io: Io, readings: Port) -> None:
+        self._formats = [field.format for field in readings]
         self.named = {f.name: Linear.of(f, 0, place) for place, f in enumerate(readings)}
         for name, terms in io.signal.items():  # each may use those before it
             parts = (self.find(term, f"io.signal.{name}") * gain for term, gain in terms.items())
@@ -101,3 +102,9 @@ class Signals:
         if name not in self.named:
             raise InputError(f"'{name}' is no signal; {suggest(name, self.named)}", key=key)
         return self.named[name]
+
+    def reach(self, signal: Linear) -> tuple[float, float]:
+        """The least and the most that the readings' codes can make it."""
+        forms = ((self._formats[place], weight) for place, weight in signal.weights.items())
+        ends = [(weight * form.min_code, weight * form.max_code) for form, weight in forms]
+        return signal.offset + sum(map(min, ends)), signal.offset + sum(map(max, ends))

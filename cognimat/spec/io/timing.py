@@ -83,6 +83,20 @@ def limits_of(io: Io, name: str, timing: Timing) -> Limits:
     return Limits(-most if pwm.direction else 0, most, step, dead, *_travel(io, pwm, key))
 
 
+def check_frames(io: Io, timing: Timing) -> None:
+    hertz = timing.clock_hz / timing.frame
+    if not 0.75 <= hertz / io.pwm_frequency <= 1.25:
+        raise InputError(
+            f"a period holds whole frames, so the nearest is {hertz:.6g} Hz; use that, or change "
+            "io.period",
+            key="io.pwm_frequency",
+        )
+    if timing.cycles(io.guard.link_timeout) < 2 * timing.frame:
+        raise InputError(
+            f"is counted in PWM frames; use {2 / hertz:.3g} s or more", key="io.guard.link_timeout"
+        )
+
+
 def check_limits(limits: Limits, name: str, timing: Timing) -> None:
     for value, limit in ((limits.most, "max_duty"), (limits.step, "slew")):
         if not value:

@@ -48,7 +48,8 @@ def reward_size(io: Io, inputs: Space | None = None) -> float:
     """About how large a reward is: with each input at half of its reach, and other signals at ½."""
     names = io.inputs if isinstance(io.inputs, list) else io.inputs.get("observation", [])
     ranges = zip(names, *inputs.bounds, strict=False) if inputs else ()
-    reward, reaches = io.reward, {n: max(-a, b) for n, a, b in ranges if max(-a, b) < UNBOUNDED}
+    bounded = sorted((max(-a, b), str(n)) for n, a, b in ranges if max(-a, b) < UNBOUNDED)
+    reward, reaches = io.reward, {name: reach for reach, name in bounded}  # the widest of each
     powers = (reward.linear, 1), (reward.absolute, 1), (reward.square, 2)
     sizes = [abs(w) * (reaches.get(n, 1) / 2) ** p for terms, p in powers for n, w in terms.items()]
     sizes += [abs(band.reward) for band in reward.within.values()]
@@ -61,6 +62,14 @@ class Wiring:
     def __init__(self, io: Io, sample: Port, signals: Signals, formulas: Formulas) -> None:
         self._io, self._signals, self._formulas = io, signals, formulas
         #: Flags, any of which trips the guard, or ends the episode.
+        for name, (low, high) in io.guard.limits.items():
+            least, most = signals.reach(signals.find(name, "io.guard.limits"))
+            if low <= least and most <= high:
+                raise InputError(
+                    f"can never trip, since the signal reads only from {least:.4g} to {most:.4g}; "
+                    "check its scale, or narrow the limits",
+                    key=f"io.guard.limits.{name}",
+                )
         self.trips = self._outside(io.guard.limits, "io.guard.limits")
         self.failures = self._outside(io.episode.limits, "io.episode.limits")
         taken = [f for f in sample if _role(f) == "reward" and f.format.width]
