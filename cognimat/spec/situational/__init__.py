@@ -1,0 +1,1 @@
+"""The situational controller's spec."""
