@@ -1,0 +1,125 @@
+"""The teachers that can be asked about any situation: a function, an optimiser, or another cog."""
+
+import pkgutil
+import sys
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cognimat.checkpoint import Checkpoint
+from cognimat.errors import InputError
+from cognimat.golden.jit import Numbers
+from cognimat.kinds import find_kind
+from cognimat.spec.situational.design import RulesDesign, codes_of
+from cognimat.spec.situational.schema import Columns, SituationalSpec
+from cognimat.tasks.predictive import find_process, optimiser
+
+Function = Callable[[Numbers], Any]
+
+
+class Teacher:
+    """It checks every answer of `function`, or else of the teacher that the spec names."""
+
+    def __init__(self, spec: SituationalSpec, function: Function | None = None) -> None:
+        self._task, self._field = spec.task, RulesDesign(spec).decision
+        self._key = "teacher" if function else f"task.{spec.task.source}"
+        self._function = function or _FINDERS[spec.task.source or ""](spec)
+
+    def ask(self, situation: Numbers) -> Numbers:
+        """The decision, in real values. It is NaN if the teacher has none, and so returns None."""
+        try:
+            answer = self._function(situation.copy())
+            if answer is None:
+                return np.full(self._field.size, np.nan)
+        except (Exception, SystemExit) as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(frame.filename).name}, line {frame.lineno}"
+            raise self._failure(situation, f"raised {error!r:.200} ({where})") from error
+        try:
+            return checked(answer, self._task.decisions, self._field, "")
+        except InputError as error:
+            raise self._failure(situation, f"returned {answer!r:.60}", error.args[0]) from None
+
+    def _failure(self, situation: Numbers, what: str, remedy: str = "mend it") -> InputError:
+        pairs = zip(self._task.inputs.columns, situation, strict=True)
+        where = ", ".join(f"{name} = {value:g}" for name, value in pairs)
+        return InputError(
+            f"at {where}, the teacher {what}: {remedy}. With no decision, return None",
+            key=self._key,
+        )
+
+
+def checked(given: Any, columns: Columns, field: Any, key: str) -> Numbers:
+    """A situation or a decision that a rule can hold."""
+    values = numbers_of(given, columns, key)
+    if (values[columns.discrete] % 1).any():
+        raise InputError("give whole numbers for ordinal and Boolean columns", key=key)
+    codes_of(field, values, key)
+    return values
+
+
+def numbers_of(given: Any, columns: Columns, key: str) -> Numbers:
+    """One finite number for each column. A word of an ordinal column stands for its place."""
+    try:
+        if isinstance(given, dict):
+            given = [given[name] for name in columns.columns]
+        if any(isinstance(kind, list) for kind in columns.types):
+            cells = zip(np.ravel(np.array(given, object)), columns.types, strict=True)
+            given = [list(kind).index(c) if isinstance(c, str) else c for c, kind in cells]
+        values = np.array(given, float).reshape(len(columns.columns))
+        if np.isfinite(values).all():
+            return values
+    except (TypeError, ValueError, KeyError):
+        pass
+    raise InputError(f"give a finite value for each of: {', '.join(columns.columns)}", key=key)
+
+
+def _imported(spec: SituationalSpec) -> Function:
+    """Its module is sought beside the spec first."""
+    name = spec.task.teacher or ""
+    sys.path.insert(0, folder := str(spec.task.folder_for(spec.file).resolve()))
+    try:
+        function: Function = pkgutil.resolve_name(name)
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f'{name} cannot be imported ({error!r:.200}); give "module:function", with the module '
+            "beside the spec",
+            key="task.teacher",
+        ) from error
+    finally:
+        sys.path.remove(folder)
+    if not callable(function):
+        raise InputError(f'{name} is no function; give "module:function"', key="task.teacher")
+    return function
+
+
+def _optimising(spec: SituationalSpec) -> Function:
+    process = find_process(spec.task.plant or "")
+    return optimiser(process, spec.task.horizon or process.horizon)
+
+
+def saved_teacher(spec: SituationalSpec) -> Checkpoint:
+    return Checkpoint.load(spec.task.folder_for(spec.file) / (spec.task.checkpoint or ""))
+
+
+def _restored(spec: SituationalSpec) -> Function:
+    """A cog that has episodes meets each situation as the start of one."""
+    saved = saved_teacher(spec)
+    kind = find_kind(saved.spec.kind)
+    model = kind.model(saved.spec, fixed=saved.fixed)
+    model.write(saved.state)
+    agent: Any = kind.agent(saved.spec, model)
+    agent.freeze()
+    ask = getattr(agent, "reset", None) or agent.step
+
+    def decide(situation: Numbers) -> Any:
+        answer = ask(situation)
+        return None if np.any(getattr(answer, "miss", 0)) else getattr(answer, "decision", answer)
+
+    return decide
+
+
+_FINDERS = {"teacher": _imported, "plant": _optimising, "checkpoint": _restored}
