@@ -5,7 +5,7 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,7 +59,7 @@ class Table:
             ):
                 values[row] = float(plain)
             if not np.isfinite(values[row]) and cell.lower() not in _GAPS:
-                raise self._error(name, row, "is not a number; correct it, or empty the cell")
+                raise self.error(name, row, "is not a number; correct it, or empty the cell")
         return values
 
     def _decimal_mark(self, name: str, cells: list[str]) -> str:
@@ -71,19 +71,20 @@ class Table:
             return "."
         if self.separator == ";":  # spreadsheets choose it where the comma is the decimal mark
             return ","
-        raise self._error(
+        raise self.error(
             name, with_comma[0], "may be a decimal or a number of thousands; save it with a point"
         )
 
-    def _error(self, name: str, row: int, problem: str) -> InputError:
+    def error(self, name: str, row: int, problem: str) -> InputError:
         where = f"line {self.lines[row]}, column {name}"
         return InputError(f"{self.columns[name][row]!r:.40} {problem}", key=where, file=self.file)
 
 
-def read_table(file: Path, names: Sequence[str]) -> Table:
+def read_table(file: Path, names: Sequence[str], words: Collection[str] = ()) -> Table:
     """The header is the first row that has all `names`, whatever their case and padding.
 
-    Rows above it, a row of units below it, empty rows, comments and totals are skipped.
+    Rows above it, a row of units below it, empty rows, comments and totals are skipped. A
+    cell that is among the lower-case `words` is data, whatever it looks like.
     """
     try:
         if file.stat().st_size > MAX_TABLE_BYTES:
@@ -104,9 +105,12 @@ def read_table(file: Path, names: Sequence[str]) -> Table:
                     key=f"line {rows.line_num - joined.rstrip().count(chr(10))}",
                     file=file,
                 )
-            if row[0][:1].isalpha() and _SUMMARY.fullmatch(row[0].strip()):
+            first = row[0].strip()
+            if first[:1].isalpha() and _SUMMARY.fullmatch(first) and _plain(first) not in words:
                 continue
-            if rows.line_num <= skipped + 2 and not any(map(_NUMBER.match, row)):
+            if rows.line_num <= skipped + 2 and not any(
+                _NUMBER.match(cell) or _plain(cell) in words for cell in row
+            ):
                 continue  # units
             if "".join(row[len(header) :]).strip():
                 raise InputError(
