@@ -2,7 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from importlib import metadata
@@ -130,6 +130,10 @@ class Kind(ABC, Generic[S]):
     def figures(self, spec: S, state: State) -> list["Plate"]:
         """The kind's own pictures of a trained fixed-point cog, for the report."""
         return []
+
+    def tables(self, spec: S, state: State) -> dict[str, Sequence[Sequence[Any]]]:
+        """What a fixed-point cog has learnt, as rows below their headings, for `export`."""
+        return {}
 
 
 @cache

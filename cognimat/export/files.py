@@ -18,6 +18,7 @@ from cognimat.export.verilog import verilog_of
 from cognimat.golden.ports import to_words
 from cognimat.hdl import axi
 from cognimat.kinds import find_kind
+from cognimat.report.tables import csv_of
 from cognimat.sim.wired import as_integer, patience_for
 from cognimat.spec.ports import Field, Port
 from cognimat.spec.state import Array, Layout, State, state_sha256
@@ -48,6 +49,7 @@ class Export:
         stem = identifier(spec.file.stem if spec.file else spec.kind)[:_LONGEST_NAME]
         self.name = identifier(f"cognimat_{stem}")
         self._templates = _templates()
+        self._tables = find_kind(spec.kind).tables(spec, blueprint.table.initial())
         self._facts = {
             "name": self.name,
             "mark": MARK,
@@ -75,6 +77,10 @@ class Export:
     def sources(self) -> dict[str, str]:
         """All but the data sheet, by file name."""
         return {self.name + end: self._render(template) for end, template in _TEMPLATES.items()}
+
+    def tables(self) -> dict[str, str]:
+        """The kind's own, by file name."""
+        return {f"{self.name}_{n}.csv": f"# {MARK}\r\n{csv_of(t)}" for n, t in self._tables.items()}
 
     def data_sheet(self, simulator: str | None) -> dict[str, str]:
         """`simulator` is the one under which the testbench has passed, if any."""

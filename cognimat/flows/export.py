@@ -34,9 +34,8 @@ def export(
     if verify:
         with progress.bar("Running the testbench"):
             simulator = run_testbench(made.name, texts)
-    files = {
-        out / "export" / name: text for name, text in (texts | made.data_sheet(simulator)).items()
-    }
+    texts |= made.data_sheet(simulator) | made.tables()
+    files = {out / "export" / name: text for name, text in texts.items()}
     for path in files:
         _refuse_another(path)
     for path, text in files.items():
