@@ -6,6 +6,7 @@ from amaranth import Cat, Module, Mux, Signal, Value
 
 from cognimat.hdl import multiplier
 from cognimat.hdl.block import Block, Timeline, adder_tree, feed, shape_of
+from cognimat.hdl.long_hand import cycles_for, root
 from cognimat.hdl.multiplier import multiply
 from cognimat.spec.actor_critic.dense import COSINE, ROOT_BITS
 from cognimat.spec.formats import Format
@@ -22,8 +23,7 @@ class Similarity(Block):
 
     def __init__(self, value: Format, count: int) -> None:
         self._square = value.times(value).summed(count).width - 1
-        self._root_cycles = -(-(self._square + 2 * ROOT_BITS) // 4)
-        self._rooted = multiplier.LATENCY + 1 + self._root_cycles
+        self._rooted = multiplier.LATENCY + cycles_for(self._square + 2 * ROOT_BITS)
         self.latency = self.interval = self._rooted + multiplier.LATENCY + _QUOTIENT_BITS + 1
         vector = shape_of(value, count)
         super().__init__(StateTable(), {"a": vector, "b": vector}, {"cosine": shape_of(COSINE)})
@@ -37,7 +37,7 @@ class Similarity(Block):
             return adder_tree(m, [multiply(m, f"{x}{y}_{k}", p, q) for k, (p, q) in pairs])
 
         roots = (
-            self._root(m, time, dot(x, x)[: self._square].shift_left(2 * ROOT_BITS)) for x in "ab"
+            root(m, time, t, dot(x, x)[: self._square].shift_left(2 * ROOT_BITS)) for x in "ab"
         )
         norms, ab = multiply(m, "norms", *roots), time.latch(dot("a", "b"), t)
 
@@ -55,20 +55,3 @@ class Similarity(Block):
         cosine = time.latch(Mux(ab < 0, -size, size), t + _QUOTIENT_BITS)
         feed(m, self.o, time.at(self.latency), cosine=cosine)
         return m
-
-    def _root(self, m: Module, time: Timeline, square: Value) -> Value:
-        """⌊√square⌋ from cycle `_rooted` on, digit by digit."""
-        bits, start = 2 * self._root_cycles, multiplier.LATENCY
-        left, root, rest = (Signal(n, reset_less=True) for n in (2 * bits, bits, bits + 2))
-        last = time.at(self._rooted - 1)
-        busy, more_root, more_rest = Signal(), root, rest
-        for pair in (left[-2:], left[-4:-2]):
-            tried, trial = Cat(pair, more_rest)[: len(rest) + 1], Cat(1, 0, more_root)
-            more_rest = Mux(tried >= trial, tried - trial, tried)[: len(rest)]
-            more_root = Cat(tried >= trial, more_root)[:bits]
-        with m.If(time.at(start)):
-            m.d.sync += [left.eq(square), root.eq(0), rest.eq(0), busy.eq(1)]
-        with m.Elif(busy):
-            m.d.sync += [left.eq(left << 4), root.eq(more_root), rest.eq(more_rest)]
-            m.d.sync += busy.eq(~last)
-        return root
