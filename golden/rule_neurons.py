@@ -25,6 +25,7 @@ class RuleNeurons(NamedTuple):
     mean: Rounder
     #: By input and receptor, a bit for each rule on it. The last receptor stands for none.
     listeners: Numbers
+    candidates: Numbers
     factors: Numbers
     chosen: Numbers  #: The wires of a rule for the last situation.
 
@@ -32,6 +33,7 @@ class RuleNeurons(NamedTuple):
     def of(cls, design: RulesDesign, state: State) -> "RuleNeurons":
         wires, form = state["rule.receptor"], design.decision.format
         slots = design.layout.state["rule.receptor"].format.max_code + 1
+        words = -(-design.capacity // 64)
         return cls(
             Receptors.of(design, state),
             wires,
@@ -39,7 +41,8 @@ class RuleNeurons(NamedTuple):
             design.summed,
             Rounder.of(design.product),
             Rounder.of(Narrowing(form, form, key="numbers.decision")),
-            np.zeros((design.inputs, slots + 1, -(-design.capacity // 64)), np.uint64),
+            np.zeros((design.inputs, slots + 1, words), np.uint64),
+            np.zeros(words, np.uint64),
             np.zeros(design.inputs, state["threshold"].dtype),
             np.zeros(design.inputs, np.int64),
         )
@@ -110,12 +113,16 @@ def _is_fresh(n: RuleNeurons, d: int) -> Any:
 @inline
 def _fire(n: RuleNeurons, rules: Rules) -> None:
     """List the rules whose excitation passes the threshold. Only those on excited receptors can."""
-    slots, heard = n.receptors.slots, 0
-    for word in range(n.listeners.shape[2]):
-        bits = np.uint64(0) if n.summed else ~np.uint64(0)
-        for d in range(len(slots)):
-            excited = n.listeners[d, slots[d, 0], word] | n.listeners[d, slots[d, 1], word]
-            bits = bits | excited if n.summed else bits & excited
+    slots, candidates, heard = n.receptors.slots, n.candidates, 0
+    for word in range(len(candidates)):
+        candidates[word] = np.uint64(0) if n.summed else ~np.uint64(0)
+    for d in range(len(slots)):
+        below, above = n.listeners[d, slots[d, 0]], n.listeners[d, slots[d, 1]]
+        for word in range(len(candidates)):
+            bits, excited = candidates[word], below[word] | above[word]
+            candidates[word] = bits | excited if n.summed else bits & excited
+    for word in range(len(candidates)):
+        bits = candidates[word]
         while bits:
             rule = 64 * word + np.int64(trailing_zeros(bits))
             bits &= bits - _ONE

@@ -107,6 +107,7 @@ class SituationalModel(Backend):
         self.rules = Rules.of(design, state)
         self.form = (RuleNeurons if design.neural else Bracket).of(design, state)
         self.form.reindex(self.rules)
+        self.vectorised = not design.neural
         kernel = Controller(
             self.form,
             self.rules,
