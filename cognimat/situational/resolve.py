@@ -11,7 +11,7 @@ from cognimat.situational.tables import guessed_types, open_table, values_of
 from cognimat.spec.refusals import one_for_each, refuse_keys
 from cognimat.spec.schema import UNBOUNDED
 from cognimat.spec.situational.design import RulesDesign
-from cognimat.spec.situational.schema import MAX_RECEPTORS, Columns, SituationalSpec
+from cognimat.spec.situational.schema import MAX_RECEPTORS, MAX_RULES, Columns, SituationalSpec
 from cognimat.spec.table import Table
 
 _SIDES = ("inputs", "decisions")
@@ -19,8 +19,6 @@ _NEURAL = tuple(
     f"rules.{key}"
     for key in ("receptors", "known", "excitation", "threshold", "answer", "separate", "beyond")
 )
-#: A longer table is thinned out, unless the spec asks for more rules.
-_LONGEST_TABLE = 4096
 #: With these, a spec is resolved already, and its table need not be at hand.
 _FROM_TABLE = {
     *(f"task.{side}.{key}" for side in _SIDES for key in ("low", "high", "types")),
@@ -161,9 +159,13 @@ def _with_sizes(spec: SituationalSpec, situations: Any) -> SituationalSpec:
         steps = (inputs + 2) * capacity + 64
     else:
         rows = len(situations)
-        spec = spec.defaulting(
-            {"rules.capacity": min(_power_of_two(max(rows, 16)), _LONGEST_TABLE)}
-        )
+        if rows > MAX_RULES and not spec.rules.capacity:
+            raise InputError(
+                f"the table has {rows:,} situations, and a cog holds up to {MAX_RULES:,}; say how "
+                "many rules to thin it out to",
+                key="rules.capacity",
+            )
+        spec = spec.defaulting({"rules.capacity": _power_of_two(max(rows, 16))})
         fits = rows <= spec.rules.capacity
         along = _values_along(situations)
         gridded = fits and math.prod(along) <= 1.25 * rows and max(along) <= MAX_RECEPTORS
