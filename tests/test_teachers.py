@@ -165,6 +165,20 @@ def test_a_teacher_that_fails_loses_no_rule(cli, expert, fault, message):
     assert cognimat.open("tiny.toml", checkpoint=SAVED).rules()[: len(kept)] == kept
 
 
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("exprt:decide", "exprt cannot be imported"),
+        ("expert:asked", "expert has no function 'asked'"),
+        ("math:fsum", "math is a library"),
+        ("numpy:mean", "numpy is a library"),
+    ],
+)
+def test_a_teacher_must_be_a_function_of_the_users_own(cli, expert, name, message):
+    answer = cli("train", "tiny.toml", "--set", f"task.teacher={name}")
+    assert (answer.status, f"task.teacher: {message}" in answer.err) == (2, True), answer.err
+
+
 def test_another_cog_teaches(cli, expert):
     teacher = train(cli, "--out", "teacher")
     write('kind = "situational"\ntask.checkpoint = "teacher/checkpoint.safetensors"')
@@ -204,6 +218,13 @@ def test_duplicate_rows_merge_and_contradictions_are_named(cli):
         assert train(cli, "--set", f"task.conflicts={policy}")["contradictions"] == 1
         spec = cognimat.load("tiny.toml", {"task.conflicts": policy})
         assert cognimat.open(spec, checkpoint=SAVED).rules()[1]["gain"] == gain
+
+
+def test_rows_that_the_format_would_merge_fail_the_check(cli):
+    write(ROWS + "0.00001,1,4\n", "table.csv")
+    answer = cli("train", write(TABLE))
+    assert (answer.status, "numbers.situation cannot tell" in answer.err) == (1, True)
+    assert train(cli, "--set", "numbers.situation=Q2.22")["counters"]["lessons.added"] == 5
 
 
 def test_words_and_truths_go_in_and_come_out(cli):
@@ -277,3 +298,13 @@ def test_a_malformed_table_or_spec_is_refused(cli, rows, setting, message):
 def test_the_starter_runs_as_written(cli):
     result = train(cli, spec=write(KIND.starter))
     assert result["score"] > 1.05 * result["optimiser_score"]
+
+
+def test_a_stored_checkpoint_answers_as_it_did_and_resumes(cli):
+    """The file is 60 steps of its spec, and must give the same in any release."""
+    stored = ROOT / "tests" / "stored" / "situational-1.safetensors"
+    spec = stored.with_suffix(".toml")
+    train(cli, "--resume", stored, "--steps", 40, "--out", "out", spec=spec)
+    for checkpoint in (stored, "out/checkpoint.safetensors"):
+        answer = cognimat.open(spec, checkpoint=checkpoint).step([5, 23])
+        assert answer == (pytest.approx(0.75028381), False, False, (13,))

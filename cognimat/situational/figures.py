@@ -38,8 +38,9 @@ class _Slice:
         self._spec, self._model, inputs = spec, model, spec.task.inputs
         low, high = np.array([inputs.low, inputs.high])
         self._names, self._ends = inputs.columns[:2], np.array([low, high]).T[:2].ravel()
-        axes = np.linspace(low, high, _PIXELS).T[:2]
-        self._points = np.zeros((_PIXELS ** len(axes), 1)) + (low + high) / 2
+        self._pixels = _PIXELS if len(low) > 1 else 16 * _PIXELS
+        axes = np.linspace(low, high, self._pixels).T[:2]
+        self._points = np.zeros((self._pixels ** len(axes), 1)) + (low + high) / 2
         self._points[:, :2] = np.stack(np.meshgrid(*axes), -1).reshape(-1, len(axes))
         self._points = np.where(inputs.discrete, np.rint(self._points), self._points)
         self._answers = scoring.answers(model, self._points)
@@ -49,7 +50,7 @@ class _Slice:
         extent = (*self._ends, 0, 1)[:4]
         axes.set(**dict(zip(("xlabel", "ylabel"), self._names, strict=False)))
         axes.yaxis.set_visible(len(self._names) > 1)
-        pixels, options = values.reshape(-1, _PIXELS), {"aspect": "auto", "origin": "lower"}
+        pixels, options = values.reshape(-1, self._pixels), {"aspect": "auto", "origin": "lower"}
         return axes.imshow(
             pixels, colours, extent=extent, interpolation="none", **options, **limits
         )

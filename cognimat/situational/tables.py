@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cognimat.errors import InputError, blame, suggest
+from cognimat.errors import CheckFailed, InputError, blame, suggest
 from cognimat.spec.ports import Field
 from cognimat.spec.situational.design import SLACK, RulesDesign, codes_of
 from cognimat.spec.situational.schema import Columns, SituationalSpec
@@ -89,14 +89,19 @@ def read_examples(file: Path, spec: SituationalSpec) -> Examples:
     for place, j in np.argwhere(apart[order])[: int(task.conflicts in (None, "refuse"))]:
         rows = np.flatnonzero(group == order[place])
         one, other = sorted(rows[pick(y[rows, j])] for pick in (np.nanargmin, np.nanargmax))
-        name = task.decisions.columns[j]
-        raise InputError(
-            f"the same situation has {name} = {table.columns[name][one]} and "
-            f"{table.columns[name][other]}; correct one, or set task.conflicts to "
-            '"first", "last" or "mean"',
-            key=f"lines {table.lines[one]} and {table.lines[other]}",
-            file=file,
+        name, lines = (
+            task.decisions.columns[j],
+            f"lines {table.lines[one]} and {table.lines[other]}",
         )
+        differing = f"{name} = {table.columns[name][one]} and {table.columns[name][other]}"
+        settle = 'or set task.conflicts to "first", "last" or "mean"'
+        if (x[one] != x[other]).any():  # the table is sound, and the format is not
+            raise CheckFailed(
+                f"{file}: {lines}: numbers.situation cannot tell the two situations apart, and "
+                f"they have {differing}; give it more fraction bits, {settle}"
+            )
+        message = f"the same situation has {differing}; correct one, {settle}"
+        raise InputError(message, key=lines, file=file)
 
     merged = np.full(low.shape, np.nan)
     for j, (column, discrete) in enumerate(zip(y.T, task.decisions.discrete, strict=True)):

@@ -1,9 +1,11 @@
 """The teachers that can be asked about any situation: a function, an optimiser, or another cog."""
 
-import pkgutil
+import site
 import sys
+import sysconfig
 import traceback
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -78,21 +80,24 @@ def numbers_of(given: Any, columns: Columns, key: str) -> Numbers:
 
 
 def _imported(spec: SituationalSpec) -> Function:
-    """Its module is sought beside the spec first."""
-    name = spec.task.teacher or ""
+    """Its module is sought beside the spec first. A spec is data, so it can call no library."""
+    name, _, member = (spec.task.teacher or "").partition(":")
+    remedy = 'give "module:function", with a module of your own beside the spec'
     sys.path.insert(0, folder := str(spec.task.folder_for(spec.file).resolve()))
     try:
-        function: Function = pkgutil.resolve_name(name)
+        module = import_module(name)
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f'{name} cannot be imported ({error!r:.200}); give "module:function", with the module '
-            "beside the spec",
-            key="task.teacher",
-        ) from error
+        message = f"{name} cannot be imported ({error!r:.200}); {remedy}"
+        raise InputError(message, key="task.teacher") from error
     finally:
         sys.path.remove(folder)
+    function: Function | None = getattr(module, member, None)
+    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    file = Path(getattr(module, "__file__", None) or libraries[0]).resolve()
+    if any(file.is_relative_to(Path(library).resolve()) for library in libraries):
+        raise InputError(f"{name} is a library; {remedy}", key="task.teacher")
     if not callable(function):
-        raise InputError(f'{name} is no function; give "module:function"', key="task.teacher")
+        raise InputError(f"{name} has no function '{member}'; {remedy}", key="task.teacher")
     return function
 
 
