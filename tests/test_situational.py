@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from amaranth.sim import Simulator
 from scipy.interpolate import RegularGridInterpolator
 from support import ROOT
 
@@ -185,4 +186,17 @@ def test_the_hardware_is_bit_exact(name, tmp_path):
 def test_the_example_answers_within_a_microsecond_of_its_clock():
     spec = cognimat.resolve(cognimat.load(ROOT / "examples" / "situational.toml"))
     assert (spec.rules.capacity, spec.hardware.board) == (256, "ulx3s-85f")
-    assert cog_of(spec).latency < spec.hardware.clock_mhz
+    cog, offers = cog_of(spec), []
+
+    async def watch(ctx):
+        await ctx.tick()  # no sample starts in the first cycle after a reset
+        ctx.set(cog.i.valid, 1)
+        for _ in range(50):
+            offers.append(ctx.get(cog.o.valid))
+            await ctx.tick()
+
+    simulator = Simulator(cog)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(watch)
+    simulator.run()
+    assert offers.index(1) == cog.latency < spec.hardware.clock_mhz
