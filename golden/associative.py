@@ -49,18 +49,18 @@ def _extreme(search: int, rows: Numbers, key: Numbers, mask: Numbers) -> int:
 
 class Memory(NamedTuple):
     rows: Numbers
-    count_: Numbers
+    used: Numbers  #: One count.
 
     def step(self, sample: Numbers, result: Numbers) -> bool:
         rows, (capacity, fields) = self.rows, self.rows.shape
-        operation, used = int(sample[0]), min(self.count_[0], capacity)
+        operation, used = int(sample[0]), min(self.used[0], capacity)
         mask, key, upper = sample[1 : 1 + fields], sample[1 + fields :], sample[1 + 2 * fields :]
         for column in range(len(result)):
             result[column] = 0
         if operation == _STORE and used < capacity:
             for f in range(fields):
                 rows[used, f] = key[f]
-            self.count_[0], result[used] = used + 1, 1
+            self.used[0], result[used] = used + 1, 1
         elif operation < _MINIMUM:
             for r in range(used):
                 result[r] = _passes(operation, rows[r], key, upper, mask)
