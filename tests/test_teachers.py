@@ -142,6 +142,13 @@ def test_ctrl_c_keeps_the_rules_and_resuming_finishes_the_course(cli, expert):
     assert train(cli, "--resume", SAVED)["state_sha256"] == unbroken["state_sha256"]
 
 
+def test_a_lesson_that_is_cut_short_keeps_the_rules_before_it(cli, expert):
+    """A second Ctrl-C does this to a teacher that hangs."""
+    expert.fault = lambda _: signal.default_int_handler(signal.SIGINT, None)
+    assert cli("train", "tiny.toml").status == 130
+    assert Checkpoint.load(SAVED).state["rule.count"] > 9
+
+
 @pytest.mark.parametrize(
     ("fault", "message"),
     [

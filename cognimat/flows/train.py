@@ -125,7 +125,7 @@ class _Trainer:
                         if time.monotonic() - saved_at > SAVE_SECONDS:
                             self._save(snapshot())
                             saved_at = time.monotonic()
-                except InputError:  # the task broke, but what was learnt from it is sound
+                except (InputError, KeyboardInterrupt):  # the task broke or hung; the cog is sound
                     if run.steps > began:
                         with suppress(CognimatError):
                             self._save(replace(snapshot(), task={}), say=True)
