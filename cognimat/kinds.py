@@ -2,7 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
 from importlib import metadata
@@ -28,6 +28,7 @@ S = TypeVar("S", bound=Spec)
 BUILT_IN = {
     "actor-critic": "cognimat.actor_critic.kind:ActorCriticKind",
     "dynamic-net": "cognimat.dynamic_net.kind:DynamicNetKind",
+    "situational": "cognimat.situational.kind:SituationalKind",
 }
 #: An outside package adds a kind by naming its subclass of `Kind` in this group.
 ENTRY_POINTS = "cognimat.kinds"
@@ -133,6 +134,10 @@ class Kind(ABC, Generic[S]):
     def figures(self, spec: S, state: State) -> list["Plate"]:
         """The kind's own pictures of a trained fixed-point cog, for the report."""
         return []
+
+    def tables(self, spec: S, state: State) -> dict[str, Sequence[Sequence[Any]]]:
+        """What a fixed-point cog has learnt, as rows below their headings, for `export`."""
+        return {}
 
 
 @cache
