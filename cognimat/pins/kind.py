@@ -71,8 +71,6 @@ def _check(spec: Spec) -> None:
         raise InputError(
             "the motor needs an encoder; add an [io.encoder.NAME]", key="io.test_plant"
         )
-    if spec.io.test_plant and getattr(getattr(spec, "task", None), "source", None):
-        raise InputError("[task] names something to learn from too; keep one", key="io.test_plant")
     design_of(spec)
 
 
@@ -89,6 +87,10 @@ class OnPins(_Base):  # type: ignore[misc]
         spec = super().resolve(spec)
         if spec.io:
             spec = spec.changed({"io": spec.io.model_dump(exclude_none=True)})
+            if _tested(spec) and super().has_task(spec):
+                raise InputError(
+                    "[task] is something to learn from too; keep one", key="io.test_plant"
+                )
             _check(spec)
         return spec
 

@@ -29,13 +29,16 @@ def feeds_of(io: Io, sample: Port) -> dict[str, list[str | float]]:
     open_fields = {
         f.name: f for f in sample if f.format.width and _role(f) not in (*_OF_THE_EPISODE, "reward")
     }
+    if not open_fields:
+        raise InputError("this cog takes no input, so it has no use for pins", key="io.inputs")
     feeds = io.inputs if isinstance(io.inputs, dict) else {next(iter(open_fields)): io.inputs}
     for name in feeds.keys() - open_fields.keys():
         raise InputError(
             f"the cog has no field '{name}'; {suggest(name, open_fields)}", key="io.inputs"
         )
     for name, field in open_fields.items():
-        if len(feeds.get(name, ())) != field.size and (name in feeds or not field.exact):
+        needed = name in feeds or (_role(field) == _role(next(iter(sample))) and not field.exact)
+        if needed and len(feeds.get(name, ())) != field.size:
             raise InputError(
                 f"the cog's '{name}' takes {field.size} values, and has "
                 f"{len(feeds.get(name, ()))}; give a signal or a number for each",
