@@ -28,6 +28,7 @@ S = TypeVar("S", bound=Spec)
 BUILT_IN = {
     "actor-critic": "cognimat.actor_critic.kind:ActorCriticKind",
     "dynamic-net": "cognimat.dynamic_net.kind:DynamicNetKind",
+    "ensemble-net": "cognimat.ensemble_net.kind:EnsembleNetKind",
 }
 #: An outside package adds a kind by naming its subclass of `Kind` in this group.
 ENTRY_POINTS = "cognimat.kinds"

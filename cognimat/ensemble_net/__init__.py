@@ -1,0 +1,1 @@
+"""The ensemble net's row in the table of kinds."""
