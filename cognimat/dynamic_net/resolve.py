@@ -47,11 +47,7 @@ def resolve(spec: DynamicNetSpec) -> DynamicNetSpec:
         "evolve.max_neurons": min(spec.net.neurons + 4, 4096),
     }
     spec = spec.defaulting(plain)
-    if 0 < spec.evolve.evaluations < spec.evolve.episodes:
-        raise InputError(
-            f"is less than the {spec.evolve.episodes} episodes of one candidate; raise it",
-            key="evolve.evaluations",
-        )
+    spec.evolve.check()
     spec = spec.parse(spec.everything(), spec.file)
     design_of(spec)
     return spec

@@ -100,7 +100,7 @@ def trial(spec: Spec, fixed: bool, quick: bool, seed: int) -> Any:
         at = np.linspace(0, spec.keys()["evolve.evaluations"], CURVE_POINTS + 1)[1:]
         evaluations, fitness = np.array(search.curve).T
         levels = fitness[np.maximum(0, np.searchsorted(evaluations, at, "right") - 1)]
-        return kind.score(search.best, {}, fixed=fixed, quick=quick), at.tolist(), levels.tolist()
+        return search.score(quick=quick), at.tolist(), levels.tolist()
     if kind.found:  # nothing is left to learn, so only other episodes can make this a new trial
         spec = spec.changed({"score.seed": SCORE_SEED + seed * spec.keys()["score.episodes"]})
     model = kind.model(spec, fixed=fixed)
