@@ -13,6 +13,7 @@ from cognimat.flows.train import require_task
 from cognimat.kinds import find_kind
 from cognimat.search.evolution import Evolution, evolves, genome_of
 from cognimat.search.executor import Executor, executor_for
+from cognimat.spec.evolve import Evolve
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import state_sha256
 from cognimat.spec.writer import write_spec
@@ -25,13 +26,20 @@ def evolve(
     spec: Spec, out: Path, *, workers: int | None = None, scheduler: str | None = None
 ) -> dict[str, Any]:
     require_task(spec)
+    spec = _with_budget(spec)
     with executor_for("evolve", spec, out, workers, scheduler) as executor:
         return evolve_on(executor, spec, out)[1]
 
 
+def _with_budget(spec: Spec) -> Spec:
+    settings = getattr(spec, "evolve", None)
+    if evolves(spec) or not isinstance(settings, Evolve) or "evolve.evaluations" in spec.written:
+        return spec
+    return spec.changed({"evolve.evaluations": settings.on_request * settings.episodes})
+
+
 def evolve_on(executor: Executor, spec: Spec, out: Path) -> tuple[Spec, dict[str, Any]]:
     """The evolved spec, and the result. An interruption still leaves the best so far in `out`."""
-    kind = find_kind(spec.kind)
     with progress.bar("Preparing the fixed model"), genome_of(spec, True):
         if not evolves(spec):
             raise InputError(
@@ -46,7 +54,7 @@ def evolve_on(executor: Executor, spec: Spec, out: Path) -> tuple[Spec, dict[str
             if search.evaluations:
                 saved = _save(search, out)
     with progress.bar("Scoring"):
-        score = kind.score(saved.spec, saved.state, fixed=True)
+        score = search.score()
     return saved.spec, {
         "seed": spec.seed,
         "score": score,

@@ -30,6 +30,9 @@ WORTH_SHARING_SECONDS = 0.05
 class Genome(ABC):
     """The numbers of `spec` that a search may change. Genes of 0 are the spec itself."""
 
+    #: Whether the numbers only say how the cog learns, so that it is scored after its task.
+    learns = False
+
     def __init__(self, spec: Spec, size: int) -> None:
         self.spec, self.size = spec, size
 
@@ -87,10 +90,21 @@ class Evolution:
         self._settings: Evolve = self.spec.evolve  # type: ignore[attr-defined]
         self._express: Callable[[], Spec] = lambda: self.spec
         self._seconds = 0.0  # of the last generation
+        self._learns = False
 
     @property
     def best(self) -> Spec:
         return self._express()
+
+    def score(self, *, quick: bool = False) -> float:
+        """Of the best spec, on what the search has not seen."""
+        best, kind, state = self.best, find_kind(self.spec.kind), {}
+        if self._learns:
+            model = kind.model(best, fixed=self.fixed)
+            with kind.session(best, model) as session:
+                session.advance(kind.steps(best))
+            state = model.read()
+        return kind.score(best, state, fixed=self.fixed, quick=quick)
 
     def run(self) -> "Evolution":
         random = np.random.default_rng(self.spec.seed)
@@ -102,6 +116,7 @@ class Evolution:
                     with genome_of(self.best, self.fixed) as champion:
                         start = champion.mutant(random) or start
                 with genome_of(start, self.fixed) as genome:
+                    self._learns = genome.learns
                     self._round(genome, int(random.integers(1 << 32)))
         return self
 
