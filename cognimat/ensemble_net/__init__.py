@@ -1,1 +1,1 @@
-"""The ensemble net's row in the table of kinds."""
+"""The ensemble net as a kind: its defaults, its agent, its task, its measures and its genes."""

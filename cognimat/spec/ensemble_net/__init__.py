@@ -1,1 +1,1 @@
-"""The ensemble net's spec."""
+"""The ensemble net's spec, and the design that follows from it."""
