@@ -129,8 +129,9 @@ def conduct(k: Links, row: int, now: Occasion) -> int:
             else:
                 backflow += current * k.krev[0]
                 current = round_off(current * k.krev[0], k.to_current, NO_DRAW, 0)
-        if ageing:
-            growth = _growth(k, current if refreshed else nothing, loss)
+        current = current if refreshed else nothing
+        if ageing and (loss or current or w > one):  # else it would stay as it is
+            growth = _growth(k, current, loss)
             w = limit(w + round_off(coarse * growth, k.to_weight, NO_DRAW, 0), 1, one, k.to_weight)
 
         if now.binding and row == now.active:

@@ -20,6 +20,8 @@ MAX_NEURONS = 4096
 MAX_VOLUME = 256
 MAX_PATTERNS = 100_000
 MAX_TICKS = 10_000
+#: Of a constant that may not be 0.
+_LEAST = 1e-4
 
 
 class PatternTask(Task):
@@ -42,23 +44,23 @@ class Net(Section):
 
 class Constants(Section):
     ticks: int = derived(ge=1, le=MAX_TICKS)
-    stimulus: float = Field(default=1.0, gt=0, le=1000)
-    kstm: float = Field(default=0.125, gt=0, lt=1)
-    krev: float = derived(gt=0, lt=1)
-    katt: float = derived(gt=0, le=1e6)
-    k0: float = derived(gt=0, le=1e6)
+    stimulus: float = Field(default=1.0, ge=_LEAST, le=1000)
+    kstm: float = Field(default=0.125, ge=_LEAST, lt=1)
+    krev: float = derived(ge=_LEAST, lt=1)
+    katt: float = derived(ge=_LEAST, le=1e9)
+    k0: float = derived(ge=_LEAST, le=1e9)
     ks: float = Field(default=0.1, ge=0, lt=1)
     ycp: float = Field(default=0.33, ge=0, le=1)
-    s1: float = derived(gt=0, le=1000)
-    scp0: float = derived(gt=0, le=1000)
-    s2: float = derived(gt=0, le=1000)
+    s1: float = derived(ge=_LEAST, le=1000)
+    scp0: float = derived(ge=_LEAST, le=1000)
+    s2: float = derived(ge=_LEAST, le=1000)
     kd: float = derived(ge=0, le=1000)
     yd: float = Field(default=0.4, ge=0, le=1)
     ithr: float = derived(ge=0.9, le=1)
-    yhi: float = Field(default=0.5, gt=0, le=1)
-    ylo: float = Field(default=0.35, gt=0, le=1)
-    vigilance: float = derived(gt=0, le=4)
-    wfree: float = Field(default=0.25, gt=0, lt=1)
+    yhi: float = Field(default=0.5, ge=_LEAST, le=1)
+    ylo: float = Field(default=0.35, ge=_LEAST, le=1)
+    vigilance: float = derived(ge=_LEAST, le=4)
+    wfree: float = Field(default=0.25, ge=_LEAST, lt=1)
 
 
 class Mechanisms(Section):
