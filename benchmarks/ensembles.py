@@ -6,6 +6,7 @@
 import itertools
 import sys
 import time
+from functools import partial
 
 import numpy as np
 from family import example
@@ -185,39 +186,33 @@ def structure():
 
 
 def evolve():
-    for spec in specs({"constants.ticks": 4, "evolve.evaluations": 600}, range(1, 4)):
+    for spec in specs({"constants.ticks": 4, "evolve.evaluations": 600}, range(1, 6)):
         search = Evolution(spec).run()
         print(f"seed {spec.seed}: {score(spec):.1%} before, {search.score():.1%} after", flush=True)
 
 
-def rate(job, count):
-    job()
-    began = time.process_time()
-    job()
-    return count / (time.process_time() - began)
+def rate(job, rows):
+    """Rows a second of CPU time, over at least a second."""
+    job(rows[:1])
+    began, count = time.process_time(), 0
+    while (seconds := time.process_time() - began) < 1:
+        job(rows)
+        count += len(rows)
+    return f"{count / seconds:,.0f}"
 
 
 def speed():
-    for size, bits, count, backends in (
-        (64, 8, 64, ("fixed", "float", "rtl")),
-        (1024, 32, 1024, ("fixed",)),
-    ):
-        sizes = {"net.inputs": size, "net.neurons": count, "task.patterns": count}
+    for size, bits, backends in ((64, 8, ("fixed", "float", "rtl")), (1024, 32, ("fixed",))):
+        sizes = dict.fromkeys(("net.inputs", "net.neurons", "task.patterns"), size)
         spec = example("ensembles", sizes | {"task.bits": bits})
         rows = patterns_of(spec)
         cues = cues_for(spec, rows, np.random.default_rng(0))
         for backend in backends:
             with cognimat.open(spec, backend) as net:
-                many = np.tile(cues, (4096 // count // (1 + 3 * (size > 64)), 1))
-                shows = rate(lambda net=net, rows=rows: net.show(rows), count)
-                recalls = rate(lambda net=net, many=many: net.recall(many), len(many))
-                ticks = recalls * spec.constants.ticks
-                print(f"{size} {backend}: {shows:,.0f} shows/s, {recalls:,.0f} recalls/s, ", end="")
-                print(f"{ticks:,.0f} ticks/s")
-        for peer in (hopfield, willshaw, table):
-            stored, asked = rows.astype(float), many.astype(float)
-            answers = rate(lambda p=peer, a=stored, b=asked: p(a.astype(int), b), len(many))
-            print(f"{size} {peer.__name__}: {answers:,.0f} recalls/s")
+                shows, recalls = rate(net.show, rows), rate(net.recall, cues)
+            print(f"{size} {backend}: {shows} shows/s, {recalls} recalls/s", flush=True)
+        lookups = rate(partial(table, rows.astype(np.float32)), cues.astype(np.float32))
+        print(f"{size} table: {lookups} recalls/s; the net takes {spec.constants.ticks} ticks")
 
 
 if __name__ == "__main__":

@@ -25,9 +25,9 @@ _CONSTANTS = ("scp0", "k0", "ycp", "yd", "pace", "lowest", "highest", "ks")
 _EXCITED = 9 + Activation.latency  # the cycle in which Y is known
 
 
-def rounded(m: Module, exact: Value, how: Narrowing, form: Format | None = None) -> Value:
-    """For a result that is known to fit the target, or `form`."""
-    value = Signal(shape_of(form or how.target), name="rounded")
+def rounded(m: Module, exact: Value, how: Narrowing) -> Value:
+    """For a result that is known to fit the target."""
+    value = Signal(shape_of(how.target), name="rounded")
     m.d.comb += value.eq(round_off(m, exact, how, NO_NOISE))
     return value
 

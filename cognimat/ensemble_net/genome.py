@@ -17,7 +17,7 @@ GENES = (
     *("kd", "yd", "loss", "yhi", "ylo", "kn", "wfree"),
 )
 #: A gene of 1 multiplies its constant by this.
-_FACTOR = 1.5
+_FACTOR = 2.0
 #: Recall is tried so many times in a life.
 _STAGES = 4
 #: The fitness of constants that the spec's formats or limits refuse.

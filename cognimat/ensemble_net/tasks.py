@@ -46,6 +46,8 @@ class Showing(Session):
     def __init__(self, spec: EnsembleNetSpec, cog: Backend) -> None:
         super().__init__(cog)
         self._rows, self._ticks, self._step = patterns_of(spec), spec.constants.ticks, 0
+        # Compile now, so that it does not count as the time of a step.
+        cog.run(samples_of(cog, self._rows, self._ticks, range(0), teach=True))
 
     def _advance(self, steps: int, recording: Numbers) -> int:
         rows, ended, count = self._rows, self._step // self._ticks, 0
