@@ -47,6 +47,8 @@ LEVELS = {
 }
 #: A netlist with more elements of state than this spends most of its time in reading them.
 LARGE_STATE, LARGE_NETLIST = 20_000, Effort(10_000, task_holds=1, corner_holds=2, resets=0)
+#: A netlist runs at some thousands of cycles a second, so a slow cog takes fewer steps by default.
+NETLIST_CYCLES, FEWEST_NETLIST_STEPS = 600_000, 2_000
 WITHOUT_VERILATOR = Effort(1_000, task_holds=1, corner_holds=1, resets=0)
 
 
@@ -88,6 +90,9 @@ def _verify(
     effort = WITHOUT_VERILATOR if level == "rtl" and not has_verilator() else LEVELS[level]
     if level == "netlist" and sum(array.size for array in blueprint.layout.state) > LARGE_STATE:
         effort = LARGE_NETLIST
+    if level == "netlist" and not steps:
+        affordable = max(NETLIST_CYCLES // blueprint.cog().interval, FEWEST_NETLIST_STEPS)
+        steps = min(effort.steps, affordable)
     spec, steps = blueprint.spec, steps or effort.steps
     looped, facts = spec.hardware.source == "plant", {}
     job = partial(_lockstep, blueprint, steps, effort)
