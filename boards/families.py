@@ -30,8 +30,9 @@ MULTIPLIERS_APART = "setattr -mod -set keep_hierarchy 1 *.mul*"
 _DEFINED_ROMS = "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
 
 # Left to itself, Yosys mixes three sizes of Gowin multiplier, which compete for the same blocks.
+# The first opt_clean joins a register's aliases, or `opt` finds their initial values in conflict.
 _ONE_SIZE_OF_MULTIPLIER = (
-    "proc; flatten; opt -nodffe -nosdff; wreduce; opt_clean; "
+    "proc; flatten; opt_clean; opt -nodffe -nosdff; wreduce; opt_clean; "
     "techmap -map +/mul2dsp.v -map +/gowin/dsp_map.v -D DSP_NAME=$__MUL18X18"
     " -D DSP_A_MAXWIDTH=18 -D DSP_B_MAXWIDTH=18 -D DSP_A_MINWIDTH=2 -D DSP_B_MINWIDTH=2; "
     "chtype -set $mul t:$__soft_mul"
