@@ -9,8 +9,9 @@ from cognimat.golden.cog import Backend
 from cognimat.golden.excitation import Excitable, excite
 from cognimat.golden.jit import Numbers, inline
 from cognimat.golden.links import Links, Occasion, bind, conduct
-from cognimat.golden.rounding import shift_down, zero
+from cognimat.golden.rounding import Rounder, clamp, shift_down, zero
 from cognimat.spec.ensemble_net.design import NONE, EnsembleDesign
+from cognimat.spec.formats import Narrowing
 from cognimat.spec.state import State
 
 
@@ -45,6 +46,7 @@ class Net(NamedTuple):
     registers: Registers
     recalled: Numbers
     scales: tuple[int, ...]  #: They align the currents, the stimulus and Kn·Σ Y with their sum.
+    to_inflow: Rounder
     lenience: int
     tape: Numbers | None
 
@@ -112,7 +114,7 @@ def _settle(net: Net, sample: Numbers, was: int, recruit: int, learn: bool) -> A
     nothing, lenience = zero(n.sum), 0 if sample[atoms + 1] else net.lenience
     total, best, highest = nothing, NONE, (nothing, nothing, nothing)
     for j in range(len(n.sum)):
-        row, drive = j - atoms, k.inflow[j] * forward
+        row, drive = j - atoms, clamp(k.inflow[j], net.to_inflow) * forward
         k.inflow[j] = 0
         if row < 0:
             total += n.excitation[j]
@@ -145,6 +147,7 @@ class EnsembleModel(Backend):
             Registers(*(ends[name] for name in Registers._fields)),
             state["neuron.recalled"],
             tuple(map(n.to_sum.source.gain_from, terms)),
+            Rounder.of(Narrowing(n.gathered, n.inflow)),
             n.lenience,
             probe.tape_cells(),
         )

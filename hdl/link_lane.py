@@ -75,7 +75,7 @@ class LinkLane(wiring.Component):
                 "new": In(data.StructLayout(link)),
                 "reverse": Out(shape_of(n.flow.times(n.gain))),
                 "weight": Out(shape_of(n.weight)),
-                "inflow": Out(shape_of(n.inflow)),
+                "inflow": Out(shape_of(n.gathered)),
                 "access": In(Access(self.table.address_bits)),
             }
         )

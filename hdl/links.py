@@ -12,6 +12,7 @@ from cognimat.hdl.bus import Access, Decoder, any_of
 from cognimat.hdl.link import Link
 from cognimat.hdl.link_lane import READ, WRITTEN, LinkLane, last_tick, place_of, shared_ports
 from cognimat.hdl.ram import Ram
+from cognimat.hdl.rounding import saturate
 from cognimat.spec.ensemble_net.design import NONE, EnsembleDesign
 
 _REGISTERS = (
@@ -93,7 +94,10 @@ class Links(wiring.Component):
                 lane.binding.eq(binding),
             ]
         m.d.comb += self.excitation.eq(y)
-        m.d.sync += self.inflow.eq(adder_tree(m, [lane.inflow for lane in lanes]))
+        inflow, n = adder_tree(m, [lane.inflow for lane in lanes]), design.formats
+        m.d.sync += self.inflow.eq(
+            inflow if n.inflow == n.gathered else saturate(m, inflow, n.inflow)[0]
+        )
         self._bind(m, lanes, at, binding, y >= r["ylo"], inhibited)
         self._sum_rows(m, lanes, at, time)
         return m

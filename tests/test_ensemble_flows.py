@@ -35,9 +35,9 @@ def train(cli, *arguments, spec="tiny.toml"):
     [
         {"inputs": 10, "outputs": 2, "emotions": 1, "neurons": 5, "volume": 5, "hardware.lanes": 3},
         {"inputs": 1, "neurons": 1, "curve": "logistic"},
-        {"inputs": 12, "neurons": 4, "volume": 4, "cue_bits": 2, "hardware.lanes": 1}
-        | {"numbers.rounding": "floor", "numbers.signal": "UQ1.7", "numbers.sum": "Q2.20"}
-        | {"numbers.slope": "UQ10.0", "numbers.gain": "UQ0.9"},
+        {"inputs": 12, "neurons": 17, "volume": 8, "cue_bits": 2, "hardware.lanes": 1}
+        | {"numbers.rounding": "floor", "numbers.signal": "UQ1.8", "numbers.sum": "Q1.20"}
+        | {"constants.stimulus": 0.9, "numbers.slope": "UQ10.0", "numbers.gain": "UQ0.9"},
     ],
     ids=["every field", "one link", "odd formats"],
 )
@@ -59,7 +59,7 @@ def test_a_run_resumes_in_the_middle_of_a_pattern_on_another_back_end(cli):
     train(cli, "--steps", 25, "--backend", "rtl")
     assert train(cli, "--resume", SAVED)["state_sha256"] == unbroken["state_sha256"]
     with cognimat.open("tiny.toml", "rtl", checkpoint=SAVED) as net:
-        pattern = np.arange(10) % 3 == 0
+        pattern = np.arange(10) % 4 == 0
         net.pair(pattern, [0, 1], emotion=[1])
         assert net.recall(emotion=[1], output=[0, 1]).input.tolist() == pattern.tolist()
 

@@ -130,6 +130,20 @@ def test_a_pattern_within_another_keeps_its_own_output():
         )
 
 
+@pytest.mark.parametrize(("volume", "cue_bits"), [(1, 1), (3, 3), (100, 1), (256, 1), (256, 200)])
+def test_the_defaults_suit_the_smallest_and_the_largest_pattern(volume, cue_bits):
+    net = memory(inputs=256, neurons=3, volume=volume, cue_bits=cue_bits)
+    rows = np.arange(256) < np.c_[[volume, cue_bits, max(volume - 1, cue_bits)]]
+    net.show(np.vstack([rows[:, ::-1], rows]))
+    assert (net.recall(rows).input == rows).all()
+
+
+def test_the_largest_net_has_formats():
+    sizes = {"net.inputs": 4096, "net.outputs": 4096, "net.neurons": 4096, "net.volume": 256}
+    spec = cognimat.resolve(cognimat.load({"kind": "ensemble-net"}, sizes))
+    assert KIND.layout(spec).state["link.weight"].size == 1 << 20
+
+
 def test_every_field_recalls_the_others_and_a_wrong_bit_is_left_out():
     net = memory(outputs=2, emotions=2)
     for n in range(2):

@@ -17,8 +17,9 @@ from cognimat.spec.formats import Format
 _CRITICAL = 1 / 8
 #: S2 over S1.
 _DRIFT = 9 / 8
-#: K0·S1. So steep a curve makes a determinant fire, where a gentle one would let it hover.
-_STEEPNESS = 64
+#: The least K0·S1, and the least K0 times one tick's charge. So steep a curve makes a determinant
+#: fire, where a gentle one would let it hover.
+_STEEPNESS, _LEAP = 64, 4
 #: Kd/(S2 − S1)
 _PACE = 0.05
 #: What errors of a tenth in Krev, Y and the critical point can do to a charge, either way.
@@ -38,20 +39,22 @@ def with_constants(spec: EnsembleNetSpec) -> EnsembleNetSpec:
     s2 = c.s2 or max(s1 * _DRIFT, c.scp0 or 0)
     excited = min(c.ycp + 0.5, 1)
     # A smaller ensemble would need more Krev, and then U could not tell the directions apart.
-    krev = c.krev or math.sqrt(s1 * (1 - c.kstm) / (_MARGIN * max(net.volume, 4) * excited))
+    sized = max(net.volume, 4)
+    krev = c.krev or math.sqrt(s1 * (1 - c.kstm) / (_MARGIN * sized * excited))
     miss = 2.0 ** -lenience(net.volume)  # about what a silent input costs, in atoms
     weakest_cue = net.cue_bits - (net.volume - net.cue_bits) * miss / excited
-    charging = _MARGIN * s2 / (weakest_cue * krev**2 * excited)
+    charge = min(weakest_cue, net.cue_bits * (c.vigilance or 1)) * krev**2 * excited
+    charging = _MARGIN * s2 / charge
     ticks = c.ticks or min(math.ceil(charging * (1 + _LEAK / 2)) + _OVERHEAD, MAX_TICKS)
     derived = {
         "s1": s1,
         "scp0": (s1 + s2) / 2,
         "s2": s2,
         "kd": _PACE * max(s2 - s1, 0),
-        "k0": _STEEPNESS / s1,
+        "k0": max(_STEEPNESS / s1, _LEAP / charge),
         "krev": krev,
         "katt": (1 - _LEAK / max(charging, 4)) / c.kstm,
-        "vigilance": 1 - 1 / (2 * net.volume),  # half an atom may be wanting
+        "vigilance": 1 - 1 / (2 * sized),  # half an atom may be wanting
     }
     keys: dict[str, Any] = {name: float(f"{value:.6g}") for name, value in derived.items()}
     loss = 2 * miss / net.volume / (_PATIENCE * net.neurons * ticks)

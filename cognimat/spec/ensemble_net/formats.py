@@ -90,13 +90,18 @@ class EnsembleFormats:
         return Format(2, self.signal.fraction, signed=False)
 
     @property
-    def inflow(self) -> Format:
+    def gathered(self) -> Format:
         """The sum of the forward currents into a neuron, exactly."""
         return signed(self.flow).summed(self.neurons * self.volume)
 
     @property
+    def inflow(self) -> Format:
+        """The same within 512 times the range of S, so that a large net's sums fit 63 bits."""
+        return Format(min(self.gathered.integer, self.sum.integer + 9), self.signal.fraction)
+
+    @property
     def backflow(self) -> Format:
-        """The same for the reverse currents."""
+        """The sum of the reverse currents into a neuron, exactly."""
         return self.flow.times(self.gain).summed(self.volume)
 
     @property
