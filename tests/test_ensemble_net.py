@@ -8,7 +8,6 @@ import pytest
 from support import ROOT, resolved
 
 import cognimat
-from cognimat.ensemble_net import tasks
 from cognimat.ensemble_net.genome import GENES, scaled
 from cognimat.ensemble_net.patterns import patterns_of
 from cognimat.kinds import find_kind
