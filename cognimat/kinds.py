@@ -29,6 +29,7 @@ BUILT_IN = {
     "actor-critic": "cognimat.actor_critic.kind:ActorCriticKind",
     "dynamic-net": "cognimat.dynamic_net.kind:DynamicNetKind",
     "situational": "cognimat.situational.kind:SituationalKind",
+    "ensemble-net": "cognimat.ensemble_net.kind:EnsembleNetKind",
 }
 #: An outside package adds a kind by naming its subclass of `Kind` in this group.
 ENTRY_POINTS = "cognimat.kinds"

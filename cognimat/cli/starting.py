@@ -11,9 +11,11 @@ from typer import Argument, Option
 from cognimat.cli.shared import Json, Seed, failures, finish
 from cognimat.errors import InputError
 
+_KINDS = "actor-critic, dynamic-net, cognitive-map, situational or ensemble-net."
+
 
 def new(
-    kind: Annotated[str, Argument(help="actor-critic, dynamic-net or situational.")],
+    kind: Annotated[str, Argument(help=_KINDS)],
     out: Annotated[
         Path | None,
         Option("--out", metavar="PATH", help="A folder or a .toml file. Default: print it."),
