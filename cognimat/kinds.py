@@ -28,6 +28,7 @@ S = TypeVar("S", bound=Spec)
 BUILT_IN = {
     "actor-critic": "cognimat.actor_critic.kind:ActorCriticKind",
     "dynamic-net": "cognimat.dynamic_net.kind:DynamicNetKind",
+    "cognitive-map": "cognimat.cognitive_map.kind:CognitiveMapKind",
 }
 #: An outside package adds a kind by naming its subclass of `Kind` in this group.
 ENTRY_POINTS = "cognimat.kinds"

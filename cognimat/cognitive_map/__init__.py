@@ -1,0 +1,1 @@
+"""The cognitive map's row in the table of kinds."""

@@ -1,0 +1,1 @@
+"""The cognitive map's spec."""
