@@ -5,7 +5,8 @@ import io
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,9 +16,11 @@ from numpy.typing import NDArray
 from cognimat.errors import InputError, suggest
 
 MAX_TABLE_BYTES = 1 << 28
+#: Of a table that is read whole.
+MAX_CELLS = 1 << 24
 SEPARATORS = ",;\t|"
 #: The header is sought among this many rows.
-_PREAMBLE_ROWS = 50
+PREAMBLE_ROWS = 50
 _GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _REMARK = re.compile(r"```|#(?![A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
@@ -25,6 +28,9 @@ _SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average|min|max):?")
 #: Either a decimal comma or a separator of thousands.
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _GROUPED = {m: re.compile(rf"[+-]?\d{{1,3}}([{g} '  ]\d{{3}})+(\{m}\d*)?") for m, g in (".,", ",.")}
+
+#: Each row that is not empty, with the line that it ends on.
+Rows = list[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -54,10 +60,10 @@ class Table:
         for row, cell in enumerate(cells):
             if _GROUPED[mark].fullmatch(cell):
                 cell = re.sub(rf"[^-+\d{mark}]", "", cell)
-            if _NUMBER.fullmatch(plain := cell.replace(mark, ".")) and (
+            if _NUMBER.fullmatch(pointed := cell.replace(mark, ".")) and (
                 mark == "." or "." not in cell
             ):
-                values[row] = float(plain)
+                values[row] = float(pointed)
             if not np.isfinite(values[row]) and cell.lower() not in _GAPS:
                 raise self._error(name, row, "is not a number; correct it, or empty the cell")
         return values
@@ -85,13 +91,11 @@ def read_table(file: Path, names: Sequence[str]) -> Table:
 
     Rows above it, a row of units below it, empty rows, comments and totals are skipped.
     """
-    try:
-        if file.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError("is over 256 MiB, the limit for a table; thin it out", file=file)
-        text = file.read_text("utf-8-sig")
+    with reading(file):
+        text = _text_of(file)
         separator, skipped, header = _find_header(text, names, file)
         rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        places = {name: header.index(_plain(name)) for name in names}
+        places = {name: header.index(plain(name)) for name in names}
         columns: dict[str, list[str]] = {name: [] for name in places}
         lines = []
         for row in itertools.islice(rows, skipped + 1, None):
@@ -125,6 +129,58 @@ def read_table(file: Path, names: Sequence[str]) -> Table:
             )
         )
         return Table(file, columns, lines, separator, commas)
+
+
+def columns_among(file: Path, names: Sequence[str]) -> list[str]:
+    """Those of `names` that the table has a column for."""
+    with reading(file):
+        header = set(map(plain, _likeliest_header(_text_of(file), names)[2]))
+    return [name for name in names if plain(name) in header]
+
+
+def read_rows(file: Path) -> tuple[Rows, str]:
+    """A table with no known header, and its separator: the one that splits most rows alike."""
+
+    def regularity(separator: str) -> tuple[int, bool]:
+        widths = Counter(len(row) for row in _first_rows(text, separator) if len(row) > 1)
+        return max(widths.values(), default=0), separator != ","  # a comma may be a decimal mark
+
+    with reading(file):
+        text = _text_of(file)
+        separator = max(SEPARATORS, key=regularity)
+        if text.count(separator) + text.count("\n") > MAX_CELLS:
+            raise InputError(f"has over {MAX_CELLS:,} cells, the limit; thin it out", file=file)
+        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        stripped = ((rows.line_num, cells) for row in rows if any(cells := [*map(str.strip, row)]))
+        return list(stripped), separator
+
+
+def is_aside(row: Sequence[str]) -> bool:
+    """Whether it starts like a comment or a total."""
+    return bool(_REMARK.match(row[0]) or _SUMMARY.fullmatch(row[0]))
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.replace(",", ".").replace("−", "-")))
+
+
+def unquoted(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking text for a formula."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
+def _text_of(file: Path) -> str:
+    if file.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError("is over 256 MiB, the limit for a table; thin it out", file=file)
+    return file.read_text("utf-8-sig")
+
+
+@contextmanager
+def reading(file: Path) -> Iterator[None]:
+    """Whatever keeps a file from being read becomes an `InputError`."""
+    try:
+        yield
+        return
     except OSError as error:
         problem = (
             f"cannot be read ({error.strerror}); check the path, which is relative to the spec"
@@ -136,36 +192,41 @@ def read_table(file: Path, names: Sequence[str]) -> Table:
     raise InputError(problem, file=file)
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-def _find_header(text: str, names: Sequence[str], file: Path) -> tuple[str, int, list[str]]:
-    wanted, start = set(map(_plain, names)), text[: 1 << 20]
+def _first_rows(text: str, separator: str) -> Iterator[list[str]]:
+    rows = csv.reader(io.StringIO(text[: 1 << 20]), delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):  # the wrong separator may leave a cell too long
+        yield from itertools.islice(rows, PREAMBLE_ROWS)
+
+
+def _likeliest_header(text: str, names: Sequence[str]) -> tuple[str, int, list[str]]:
+    wanted = set(map(plain, names))
     candidates = [
         (separator, number, row)
         for separator in SEPARATORS
-        for number, row in enumerate(
-            itertools.islice(
-                csv.reader(io.StringIO(start), delimiter=separator, skipinitialspace=True),
-                _PREAMBLE_ROWS,
-            )
-        )
+        for number, row in enumerate(_first_rows(text, separator))
     ]
 
     def likelihood(candidate: tuple[str, int, list[str]]) -> tuple[int, ...]:
         separator, number, row = candidate
         # With one column, the right separator is one that splits no decimal comma.
-        return len(wanted & set(map(_plain, row))), sum(map(bool, row)), -number, separator == ";"
+        return len(wanted & set(map(plain, row))), sum(map(bool, row)), -number, separator == ";"
 
-    separator, number, row = max(candidates, key=likelihood, default=(",", 0, []))
-    header = list(map(_plain, row))
+    return max(candidates, key=likelihood, default=(",", 0, []))
+
+
+def _find_header(text: str, names: Sequence[str], file: Path) -> tuple[str, int, list[str]]:
+    separator, number, row = _likeliest_header(text, names)
+    header = list(map(plain, row))
     counts = Counter(header)
     for name in names:
-        if not counts[_plain(name)]:
+        if not counts[plain(name)]:
             known = [cell.strip() for cell in row if cell.strip()]
             remedy = suggest(name, known[:200]) if known else "the file needs a header row"
             raise InputError(f"has no column '{name}'; {remedy}", file=file)
-        if counts[_plain(name)] > 1:
+        if counts[plain(name)] > 1:
             raise InputError(f"has two columns named '{name}'; rename one", file=file)
     return separator, number, header
