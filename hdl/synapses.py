@@ -5,6 +5,8 @@ for one neuron, with the other neurons' lanes masked. So a tick has a beat for e
 one more for each neuron, however sparse or uneven the net is.
 """
 
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -16,12 +18,14 @@ from cognimat.hdl import multiplier
 from cognimat.hdl.block import Timeline, adder_tree, beats_for, delayed, row_and_lane, shape_of
 from cognimat.hdl.bus import Access, Decoder
 from cognimat.hdl.stored import constant, stored
+from cognimat.spec.concept import ConceptRule
 from cognimat.spec.neuron import NeuronFormats
 from cognimat.spec.state import StateTable
 from cognimat.spec.synapses import Topology
 
 #: Terms that one cycle adds up.
 _RADIX = 8
+_OF_NEURONS = MappingProxyType({"output": "neuron.output", "state": "neuron.state"})
 
 
 class Synapses(wiring.Component):
@@ -32,18 +36,28 @@ class Synapses(wiring.Component):
     and so must `blank`, with which the last tick counts as all zeros.
 
     `fired` stores a neuron's new y and S. They take effect together, when the last one is stored.
+
+    `arrays` may name others for y and S. Without one for S, there is no sum of `neighbours`.
     """
 
     def __init__(
-        self, table: StateTable, topology: Topology, n: NeuronFormats, *, lanes: int
+        self,
+        table: StateTable,
+        topology: Topology,
+        n: NeuronFormats | ConceptRule,
+        *,
+        lanes: int,
+        arrays: Mapping[str, str] = _OF_NEURONS,
     ) -> None:
         self._table, self._topology, self._formats, self._lanes = table, topology, n, lanes
+        self._arrays = {name: table[array] for name, array in arrays.items()}
         self._beats = list(self._schedule())
         self._summed = 2 + multiplier.LATENCY + (2 if lanes > _RADIX else 1)  # after its beat
         self.latency = len(self._beats) + self._summed + 1
         self.rows = 2 << (topology.neurons - 1).bit_length()
         fired = {"neuron": range(topology.neurons), "valid": 1}
-        fired |= {"output": shape_of(n.signal), "state": shape_of(n.state)}
+        fired |= {name: shape_of(array.format) for name, array in self._arrays.items()}
+        neighbours = shape_of(n.neighbours) if isinstance(n, NeuronFormats) else 0
         super().__init__(
             {
                 "start": In(1),
@@ -52,7 +66,7 @@ class Synapses(wiring.Component):
                 "due": Out(1),
                 "neuron": Out(range(topology.neurons)),
                 "input": Out(shape_of(n.input)),
-                "neighbours": Out(shape_of(n.neighbours)),
+                "neighbours": Out(neighbours),
                 "fired": In(data.StructLayout(fired)),
                 "access": In(Access(table.address_bits)),
             }
@@ -105,9 +119,8 @@ class Synapses(wiring.Component):
 
         adding, fresh = time.at(self._summed), Signal(init=1)
         m.d.comb += self.due.eq(adding & delayed(m, beat.last, self._summed - 1))
-        for output, column in zip(
-            (self.input, self.neighbours), zip(*terms, strict=True), strict=True
-        ):
+        outputs = (self.input, self.neighbours)[: len(self._arrays)]
+        for output, column in zip(outputs, zip(*terms, strict=True), strict=True):
             sums = list(column)
             for _ in range(self._summed - 2 - multiplier.LATENCY):
                 groups = (sums[k : k + _RADIX] for k in range(0, len(sums), _RADIX))
@@ -138,12 +151,11 @@ class Synapses(wiring.Component):
 
     def _lane(
         self, m: Module, state: Decoder, lane: int, tap: Any, weight: Value, bank: Value
-    ) -> tuple[Value, Value]:
+    ) -> list[Value]:
         """w·y and S of one synapse. Each lane has its own copy of both ticks."""
         fired, last_tick = self.fired, []
         index = tap.index[: len(fired.neuron)]
-        for name in ("output", "state"):
-            array = self._table[f"neuron.{name}"]
+        for name, array in self._arrays.items():
             rows = np.zeros(self.rows, np.int64)
             rows[: array.size] = array.codes(array.initial)
             value = stored(
@@ -159,7 +171,8 @@ class Synapses(wiring.Component):
             last_tick.append(Mux(delayed(m, tap.neuron & ~self.blank, 1), value, 0))
 
         x, signal = (Signal(shape_of(self._formats.signal), reset_less=True) for _ in range(2))
-        m.d.sync += x.eq(Mux(tap.input, Array(list(self.inputs))[tap.index], 0))
+        if self._topology.inputs:
+            m.d.sync += x.eq(Mux(tap.input, Array(list(self.inputs))[tap.index], 0))
         m.d.comb += signal.eq(x | last_tick[0])
         product = multiplier.multiply(m, f"weight_{lane}", weight, signal)
-        return product, delayed(m, last_tick[1], multiplier.LATENCY)
+        return [product, *(delayed(m, s, multiplier.LATENCY) for s in last_tick[1:])]

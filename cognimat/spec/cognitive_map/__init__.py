@@ -1,1 +1,1 @@
-"""The cognitive map's spec."""
+"""The cognitive map's spec, the files that it names, and the design that follows from them."""
