@@ -5,7 +5,7 @@ import warnings
 
 import typer
 
-from cognimat.cli import delivery, hardware, learning, searching, starting
+from cognimat.cli import delivery, hardware, learning, mapping, searching, starting
 
 app = typer.Typer(
     help="Learning on open FPGAs: from a short spec to a verified bitstream.",
@@ -16,7 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (learning, searching, hardware, delivery, starting):
+for group in (learning, searching, mapping, hardware, delivery, starting):
     for command in group.COMMANDS:
         app.command()(command)
 

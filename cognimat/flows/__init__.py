@@ -4,7 +4,27 @@ Beside each is `lines`, which puts that result in a few lines for people.
 """
 
 from importlib import import_module
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cognimat.search.executor import Executor
+    from cognimat.spec.schema import Spec
+
+
+def first_stage(executor: "Executor", spec: "Spec", out: Path) -> tuple["Spec", dict[str, Any]]:
+    """Run whatever the kind learns by before its cog runs. That flow has a function ``NAME_on``.
+
+    Returns the spec that ships, and the flow's result under its name.
+    """
+    from cognimat.kinds import find_kind
+
+    if (name := find_kind(spec.kind).first_stage(spec)) is None:
+        return spec, {}
+    found, result = getattr(import_module(f"cognimat.flows.{name}"), f"{name}_on")(
+        executor, spec, out
+    )
+    return found, {name: result}
 
 
 def summary(command: str, result: dict[str, Any]) -> str:

@@ -7,16 +7,15 @@ from typing import Any
 from cognimat import progress
 from cognimat.checkpoint import Checkpoint
 from cognimat.errors import CheckFailed
+from cognimat.flows import first_stage
 from cognimat.flows.build import Build
 from cognimat.flows.compare import compare_on
-from cognimat.flows.evolve import evolve_on
 from cognimat.flows.train import require_task, train
 from cognimat.flows.verify import verify, verify_shipped
 from cognimat.kinds import find_kind
 from cognimat.precision.shrinking import widths_curve
 from cognimat.precision.trials import Bench
 from cognimat.report.page import write_report
-from cognimat.search.evolution import evolves
 from cognimat.search.executor import executor_for
 from cognimat.spec.schema import Spec
 
@@ -40,14 +39,13 @@ def run(
 ) -> dict[str, Any]:
     """A stage that fails its check does not stop the others, but wrong logic gives no bitstream."""
     require_task(spec)
-    report, stages, shipped = out / "report.html", {}, spec
+    report = out / "report.html"
     with (
         executor_for("run", spec, out, workers, scheduler) as executor,
         ThreadPoolExecutor() as background,
     ):
         report.unlink(missing_ok=True)
-        if evolves(spec):
-            shipped, stages["evolve"] = evolve_on(executor, spec, out)
+        shipped, stages = first_stage(executor, spec, out)
         build, bench = Build(shipped, out), Bench(spec, executor)
         building = background.submit(build.run_tools)
         stages["train"] = train(shipped, out, "rtl")
