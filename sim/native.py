@@ -31,7 +31,13 @@ _SIGNATURES = {
 
 def simulation_verilog(cog: Cog) -> str:
     """The cog's Verilog, less the line per word that sets a memory to the 0 it starts at anyway."""
-    return re.sub(r"(?m)^ +\S+ ?\[\d+\] = \d+'h0+;\n", "", yowasp.verilog_from(rtlil_of(cog)))
+
+    def without_zeros(block: re.Match[str]) -> str:
+        return re.sub(r"(?m)^ +\S+ ?\[\d+\] = \d+'h0+;\n", "", block[0])
+
+    # Outside an `initial` block, the same line clears one bit of a register.
+    verilog = yowasp.verilog_from(rtlil_of(cog))
+    return re.sub(r"(?ms)^  initial begin$.*?^  end$", without_zeros, verilog)
 
 
 def _compile(verilog: str, options: list[str], optimisation: str) -> Path:
