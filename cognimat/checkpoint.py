@@ -93,13 +93,13 @@ class Checkpoint:
         new default can disturb it.
         """
         then, now = flatten(self.spec.given()), flatten(json.loads(_json(spec.given())))
-        keys = {*spec.written, *self.spec.written}
+        kind = kinds.find_kind(self.spec.kind)
+        keys, free = {*spec.written, *self.spec.written, *kind.pinned}, (*_FREE, *kind.free)
         if "task.csv" not in then:  # a log may grow, but an environment must keep its spaces
             keys |= {key for key in then | now if key.startswith(_SPACES)}
         for one, other in ((spec, self.spec), (self.spec, spec)):
             parts = tuple(f"{part}." for part in one.given().keys() - other.given().keys())
             keys |= {key for key in then | now if key.startswith(parts)}
-        kind = kinds.find_kind(self.spec.kind)
         if now.get("evolve.evaluations") and then.get("evolve.evaluations") == 0:
             # The spec asks for a search, and this is what one found.
             overruled = spec.written & set(kind.found)
@@ -109,7 +109,7 @@ class Checkpoint:
         ordered = sorted(keys, key=lambda key: (key not in _FIRST, key))
         changes = {key: now.get(key) for key in ordered if now.get(key) != then.get(key)}
         seed = changes.pop("seed", None)
-        allowed = (*_FREE, *kind.tunable)
+        allowed = (*free, *kind.tunable)
         reformatted = not self.fixed and any(key.startswith("numbers.") for key in changes)
         for key, value in changes.items():
             if not (key.startswith(allowed) or (reformatted and key.startswith("numbers."))):
@@ -120,7 +120,7 @@ class Checkpoint:
                     file=self.file,
                 )
         for key, value in changes.items():
-            if not key.startswith(_FREE):
+            if not key.startswith(free):
                 log.warning("%s changes from %s to %s.", key, then.get(key), value)
         if seed is not None:
             log.warning("The run goes on from the checkpoint's seed, %s.", self.spec.seed)

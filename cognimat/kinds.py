@@ -2,7 +2,7 @@
 
 import pkgutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from functools import cache
 from importlib import metadata
@@ -46,6 +46,10 @@ class Kind(ABC, Generic[S]):
     tunable: ClassVar[tuple[str, ...]] = ()
     #: Keys that a search may set. Those in its checkpoint stand over the spec's.
     found: ClassVar[tuple[str, ...]] = ()
+    #: Keys, or their beginnings, that have no part in what the cog computes.
+    free: ClassVar[tuple[str, ...]] = ()
+    #: Keys that resolving reads from the user's files. A checkpoint must agree with them.
+    pinned: ClassVar[tuple[str, ...]] = ()
     #: The keys of the formats of what is learnt.
     weights: ClassVar[tuple[str, ...]] = ()
     #: What to change when a build runs out of "logic", "ram" or "dsp", or misses "timing".
@@ -102,6 +106,22 @@ class Kind(ABC, Generic[S]):
     def genome(self, spec: S, *, fixed: bool) -> AbstractContextManager["Genome"] | None:
         """What `evolve` may change, if the kind learns by that. Its spec then has ``[evolve]``."""
         return None
+
+    def first_stage(self, spec: S) -> str | None:
+        """The flow that finds what the cog is to hold, if the spec asks for one before it runs."""
+        from cognimat.search.evolution import evolves
+
+        return "evolve" if evolves(spec) else None
+
+    def fit(
+        self, spec: S, advance: Callable[[int], None] = lambda _: None
+    ) -> tuple[S, dict[str, Any]]:
+        """The spec with its weights fitted to its log, and the result of `fit`."""
+        raise InputError("this kind is not fitted; use `train` or `evolve`", key="kind")
+
+    def fitted(self, spec: S) -> S:
+        """The spec after its first stage, if that is `fit`."""
+        return self.fit(spec)[0] if self.first_stage(spec) == "fit" else spec
 
     def refitted(self, spec: S) -> S:
         """After a change of format, with those found values at 0 that it can no longer hold."""

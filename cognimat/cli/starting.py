@@ -13,7 +13,7 @@ from cognimat.errors import InputError
 
 
 def new(
-    kind: Annotated[str, Argument(help="actor-critic or dynamic-net.")],
+    kind: Annotated[str, Argument(help="actor-critic, dynamic-net or cognitive-map.")],
     out: Annotated[
         Path | None,
         Option("--out", metavar="PATH", help="A folder or a .toml file. Default: print it."),

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from cognimat import progress
+from cognimat.flows import first_stage
 from cognimat.flows.build import resources_of
 from cognimat.flows.compare import verdict_lines
-from cognimat.flows.evolve import evolve_on
 from cognimat.flows.train import require_task
 from cognimat.kinds import find_kind
 from cognimat.precision import numbers
@@ -19,7 +19,6 @@ from cognimat.precision.shrinking import Shrinker, widths_curve
 from cognimat.precision.trials import Arm, Bench
 from cognimat.precision.verdict import MARGIN
 from cognimat.report.page import write_report
-from cognimat.search.evolution import evolves
 from cognimat.search.executor import executor_for
 from cognimat.spec.schema import Spec
 from cognimat.spec.writer import is_numeric, write_spec
@@ -44,8 +43,7 @@ def shrink(
     require_task(spec)
     margin, used = margin or MARGIN, range(spec.seed, spec.seed + (seeds or SEARCH_SEEDS))
     with executor_for("shrink", spec, out, workers, scheduler) as executor:
-        if evolves(spec):  # what ships is the evolved cog, so that is what must keep its score
-            spec, _ = evolve_on(executor, spec, out)
+        spec, _ = first_stage(executor, spec, out)  # what ships is what must keep its score
         bench = Bench(spec, executor)
         with progress.bar("Measuring the ranges"):
             rows = diagnose(executor, _lengthened(spec))["diagnosis"]

@@ -23,6 +23,7 @@ def watch(spec: Spec, fixed: bool) -> dict[str, Any]:
     """
     spec = Evolution(spec).run().best if evolves(spec) else spec
     kind, tape = find_kind(spec.kind), probe.Tape()
+    spec = kind.fitted(spec)
     model, steps = kind.model(spec, fixed=fixed), kind.steps(spec)
     with probe.probing(tape) as tallies:
         probed = kind.model(spec, fixed=fixed)

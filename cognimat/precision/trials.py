@@ -101,7 +101,9 @@ def trial(spec: Spec, fixed: bool, quick: bool, seed: int) -> Any:
         evaluations, fitness = np.array(search.curve).T
         levels = fitness[np.maximum(0, np.searchsorted(evaluations, at, "right") - 1)]
         return kind.score(search.best, {}, fixed=fixed, quick=quick), at.tolist(), levels.tolist()
-    if kind.found:  # nothing is left to learn, so only other episodes can make this a new trial
+    spec = kind.fitted(spec)
+    # Where nothing is left to learn, only other episodes can make this a new trial.
+    if kind.found and hasattr(spec, "score"):
         spec = spec.changed({"score.seed": SCORE_SEED + seed * spec.keys()["score.episodes"]})
     model = kind.model(spec, fixed=fixed)
     if kind.steps(spec) >= 4 * SPECIALISE_FROM:
