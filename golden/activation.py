@@ -50,3 +50,15 @@ def _activate_fixed(f: Activations, function: int, potential: int) -> Number:
 @generic
 def activate(f: Activations, function: int, potential: Number) -> Number:
     return _activate_float if is_float(potential) else _activate_fixed
+
+
+def _activate_quickly(f: Activations, function: int, potential: float) -> Number:
+    if function == _LOGISTIC:
+        return (1 << f.signal_bits) / (1 + math.exp(-potential / (1 << f.potential_bits)))
+    return activate(f, function, potential)
+
+
+@generic
+def activate_quickly(f: Activations, function: int, potential: Number) -> Number:
+    """The same but for float's last bit: exp takes a third of the time of tanh."""
+    return _activate_quickly if is_float(potential) else _activate_fixed

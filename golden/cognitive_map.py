@@ -31,7 +31,7 @@ def tick(s: Synapses, n: Concepts, sensors: Sensors, sample: Numbers, first: boo
     """Returns the alarm. On the `first` tick, every concept rests at its initial value."""
     count, alarm = len(sensors.k1), False
     for j in range(len(n.state)):
-        s.signals[j] = n.output[j]
+        s.signals[j] = max(n.output[j] - n.centre, n.lowest)
     for j in range(len(n.state)):
         if first:
             n.state[j] = n.initial[j]

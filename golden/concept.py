@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cognimat.golden.activation import Activations, activate
+from cognimat.golden.activation import Activations, activate_quickly
 from cognimat.golden.jit import Number, Numbers, inline
 from cognimat.golden.rounding import Rounder, limit, narrow, round_off, zero
 from cognimat.spec.concept import FORMS, ConceptRule
@@ -27,6 +27,8 @@ class Concepts(NamedTuple):
     b: Numbers
     steepness: Numbers
     limit: Numbers
+    centre: int
+    lowest: int  #: The lowest code of a value.
     form: int
     function: int
     below_zero: int  #: What f takes off there, which makes a step the sign.
@@ -58,6 +60,8 @@ class Concepts(NamedTuple):
             b,
             steepness,
             np.array([bound], s.dtype),
+            rule.centre,
+            rule.value.min_code,
             FORMS.index(rule.form),
             rule.function,
             (rule.transfer == "sign") << rule.value.fraction,
@@ -81,7 +85,7 @@ def _within(n: Concepts, x: Number, to: Rounder) -> Number:
 @inline
 def _transfer(n: Concepts, exact: Number) -> Number:
     p = narrow(exact, n.to_potential, _NO_NOISE, 0)
-    return activate(n.functions, n.function, p) - n.below_zero * (p < 0)
+    return activate_quickly(n.functions, n.function, p) - n.below_zero * (p < 0)
 
 
 @inline

@@ -32,6 +32,7 @@ class CognitiveMap(Block):
             design.rule,
             lanes=design.lanes,
             arrays={"output": design.signals},
+            centre=design.rule.centre,
         )
         self._concept = Concept(design.rule)
         self.latency = self.interval = self._synapses.latency + self._concept.latency + 1

@@ -17,6 +17,7 @@ from amaranth.lib.wiring import In, Out
 from cognimat.hdl import multiplier
 from cognimat.hdl.block import Timeline, adder_tree, beats_for, delayed, row_and_lane, shape_of
 from cognimat.hdl.bus import Access, Decoder
+from cognimat.hdl.rounding import saturate
 from cognimat.hdl.stored import constant, stored
 from cognimat.spec.concept import ConceptRule
 from cognimat.spec.neuron import NeuronFormats
@@ -38,6 +39,7 @@ class Synapses(wiring.Component):
     `fired` stores a neuron's new y and S. They take effect together, when the last one is stored.
 
     `arrays` may name others for y and S. Without one for S, there is no sum of `neighbours`.
+    The code `centre` is taken off each y before it is weighted.
     """
 
     def __init__(
@@ -48,9 +50,11 @@ class Synapses(wiring.Component):
         *,
         lanes: int,
         arrays: Mapping[str, str] = _OF_NEURONS,
+        centre: int = 0,
     ) -> None:
         self._table, self._topology, self._formats, self._lanes = table, topology, n, lanes
         self._arrays = {name: table[array] for name, array in arrays.items()}
+        self._centre = centre
         self._beats = list(self._schedule())
         self._summed = 2 + multiplier.LATENCY + (2 if lanes > _RADIX else 1)  # after its beat
         self.latency = len(self._beats) + self._summed + 1
@@ -168,6 +172,8 @@ class Synapses(wiring.Component):
                 rows=rows,
                 bus_row=Cat(state.indices(array)[0], bank),
             )
+            if self._centre and name == "output":
+                value, _ = saturate(m, value - self._centre, array.format)
             last_tick.append(Mux(delayed(m, tap.neuron & ~self.blank, 1), value, 0))
 
         x, signal = (Signal(shape_of(self._formats.signal), reset_less=True) for _ in range(2))

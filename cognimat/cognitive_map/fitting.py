@@ -23,6 +23,9 @@ log = logging.getLogger(__name__)
 
 #: Rows times concepts. The course of every concept is kept for the way back.
 MAX_COURSE = 1 << 26
+#: The spring is this much stiffer around a concept that is not measured. The log cannot tell its
+#: scale, so it would otherwise shrink or swell for a trifling gain, and lose its meaning.
+UNSEEN = 100
 
 
 def obstacle(spec: MapSpec, design: MapDesign) -> InputError | None:
@@ -148,12 +151,14 @@ def _search(
     misfit, edges = Misfit(design, rows), len(spec.graph.weights)
     start = np.append(spec.graph.weights, spec.graph.offsets)
     biases = design.roster.biases - spec.graph.offsets
-    spring = spec.fit.stiffness / len(design.roster.watched)
+    unseen = ~np.isin(np.arange(len(biases)), design.roster.measured)
+    unseen = np.append(unseen[spec.graph.sources] | unseen[spec.graph.targets], unseen)
+    spring = spec.fit.stiffness / len(design.roster.watched) * np.where(unseen, UNSEEN, 1)
 
     def objective(x: Numbers) -> tuple[float, Numbers]:
         loss, *slopes = misfit(x[:edges], biases + x[edges:])
         moved = x - start
-        return loss + spring * moved @ moved, np.concatenate(slopes) + 2 * spring * moved
+        return loss + (spring * moved) @ moved, np.concatenate(slopes) + 2 * spring * moved
 
     low, high = _limits(spec, design)
     options = {

@@ -164,9 +164,8 @@ def _formats(spec: MapSpec, roster: Roster) -> dict[str, Format]:
     finest = math.ceil(-math.log2(weights[weights >= NEGLIGIBLE].min(initial=1)))
     if spec.task.source and spec.fit.iterations:
         reach = np.maximum(np.abs(spec.graph.weights), spec.fit.max_weight)
-        weights, shifts = map(np.abs, folding.fold(reach, np.zeros(len(biases))))
-        biases = biases + shifts + folding.gain * bias_reach(spec)
-    value = holding(keys.limit, 12)
+        weights, biases = folding.fold(reach, np.abs(roster.biases) + bias_reach(spec))
+    value = holding(keys.limit + (keys.rule == "rescaled") / 2, 12)
     gains = [keys.a, keys.b, keys.steepness] * (not is_classical(keys))
     return {
         "value": value,

@@ -67,10 +67,10 @@ class Study:
         self._start = self._settler.initial()
 
         ends, cells = self._run(self._start, _NOTHING)
-        if (self._settle.start or "baseline" * design.rule.classical) == "baseline":
+        start = self._settle.start or ("baseline" if design.rule.classical else "initial")
+        # A baseline that is still moving can be compared only with a run of the same length.
+        if start == "baseline" and STATUSES[ends.how[0, 0]] != "out of steps":
             self._start = cells
-            if STATUSES[ends.how[0, 0]] != "settled":  # it moves on while a scenario runs
-                ends, _ = self._run(cells, _NOTHING)
         self._baseline = self._in_units(ends.values[0])
         self.baseline = self._outcome(ends, 0)
 
@@ -97,6 +97,12 @@ class Study:
                 least=np.minimum(ends.least, low), most=np.maximum(ends.most, high)
             )
         return self._outcome(ends, 0)
+
+    def reached(self, clamp: Actions = None, impulse: Actions = None) -> tuple[Numbers, Numbers]:
+        """The least and the most of some sampled scenarios, which `run`'s bounds enclose."""
+        which, ways, (least, _, most) = self._plan(clamp, impulse)
+        ends = self._sampled(which, ways, least, most, None)
+        return self._in_units(ends.least.min(0)), self._in_units(ends.most.max(0))
 
     def drift(self, clamp: Actions = None, impulse: Actions = None) -> float:
         """How far it would still move if it were not stopped, on the map's scale."""
@@ -186,21 +192,44 @@ class Study:
         tolerance = self._settle.tolerance if tolerance is None else tolerance
         return self._settler.run(cells, plan, self._settle.steps, tolerance / self._value.step)
 
+    @cached_property
+    def _boxes(self) -> int:
+        work = len(self.names) + len(self.design.topology.sources)
+        return max(2, min(BOXES, _WORK // work))
+
+    def _sampled(
+        self, which: Numbers, ways: Numbers, least: Numbers, most: Numbers, tolerance: float | None
+    ) -> Ends:
+        """At every corner of the box of levels or, if there are too many, at some."""
+        uncertain = least < most
+        if 2 ** int(uncertain.sum()) <= self._boxes:
+            corners = _grid(2, uncertain)
+        else:
+            corners = np.random.default_rng(self.spec.seed).integers(
+                2, size=(self._boxes, len(most))
+            )
+        plan = which, np.tile(ways, (len(corners), 1)), np.where(corners, most, least)
+        return self._run(self._start, plan, tolerance)[0]
+
     def _bounds(
         self, which: Numbers, ways: Numbers, least: Numbers, most: Numbers
     ) -> tuple[Numbers, Numbers]:
         """Of every scenario whose levels lie between these, by running the map of intervals."""
         count, uncertain = len(self.names), least < most
-        boxes = max(1, min(BOXES, _WORK // (count + len(self.design.topology.sources))))
-        pieces = int(boxes ** (1 / uncertain.sum()) + 1e-9)
+        pieces = int(self._boxes ** (1 / uncertain.sum()) + 1e-9)
+        slack = 0 if self._fixed else SLACK / self._value.step
+        if self.design.rule.form == "pulse" and not self._fixed and pieces > 1:
+            # Short of its limit it is linear, and then its extremes are at the corners.
+            before, ends = self._settler.limited, self._sampled(which, ways, least, most, SLACK**2)
+            if self._settler.limited == before:
+                return ends.least.min(0) - slack, ends.most.max(0) + slack
         cuts = np.linspace(least, most, pieces + 1)
         cuts = np.rint(cuts) if self._fixed else cuts
-        corners = np.array([*itertools.product(*(range(pieces if u else 1) for u in uncertain))])
+        corners = _grid(pieces, uncertain)
         levels = np.hstack([np.take_along_axis(cuts, corners + end, 0) for end in (0, 1)])
         plan = np.append(which, which + count), np.tile(ways, (len(levels), 2)), levels
-        slack = 0 if self._fixed else SLACK / self._value.step
         pair, start = self._settler.paired(), np.tile(self._start, 2)
-        ends, _ = pair.run(start, plan, self._settle.steps, slack * 1e-6)
+        ends, _ = pair.run(start, plan, self._settle.steps, slack * SLACK)
         return ends.least[:, :count].min(0) - slack, ends.most[:, count:].max(0) + slack
 
     def _in_units(self, codes: Numbers) -> Numbers:
@@ -214,6 +243,11 @@ class Study:
         how = np.array(STATUSES)[status], steps, period
         told = (each.item() if isinstance(rows, int) else each for each in how)
         return Outcome(self.names, self._baseline, least, expected, most, *told)
+
+
+def _grid(count: int, uncertain: Numbers) -> Numbers:
+    """Every combination of the indices below `count`, with 0 where there is nothing to choose."""
+    return np.array([*itertools.product(*(range(count if each else 1) for each in uncertain))], int)
 
 
 def _each(given: Any) -> Any:

@@ -1,5 +1,6 @@
 """`cognimat fit`: reconstruct a spec's weights from its log, and score them on held-out rows."""
 
+import logging
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +12,12 @@ from cognimat.files import keep_earlier, replace_keeping
 from cognimat.kinds import find_kind
 from cognimat.report.tables import csv_of, printable
 from cognimat.search.executor import Executor
+from cognimat.spec.reader import MAX_SPEC_BYTES
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import state_sha256
 from cognimat.spec.writer import write_spec
+
+log = logging.getLogger(__name__)
 
 _HEADING = """Fitted to {rows:,} rows of its log, with a score of {score:.6g} on the later rows.
 [graph] holds the fitted weights, and stands in for the files and the edges of [map]."""
@@ -31,6 +35,8 @@ def fit_on(executor: Executor, spec: Spec, out: Path) -> tuple[Spec, dict[str, A
         fitted, result = kind.fit(spec, advance)
     seconds, file = time.perf_counter() - began, out / "fitted.safetensors"
     write_spec(out / "fitted.toml", fitted, kind.found, _HEADING.format(**result))
+    if (out / "fitted.toml").stat().st_size > MAX_SPEC_BYTES:
+        log.warning("fitted.toml is too large to open as a spec; use the checkpoint or fitted.csv.")
     edges = (
         [edge["source"], edge["target"], edge["weight"], edge["before"]] for edge in result["edges"]
     )

@@ -29,6 +29,7 @@ class ConceptRule:
     form: Form
     transfer: Transfer
     limit: float  #: c, t and s stay within ± this.
+    centred: bool  #: Whether the synapses take ½ off each output.
     measured: bool  #: Whether any concept is.
     value: Format  #: c, m, t, s and out.
     weight: Format
@@ -62,6 +63,11 @@ class ConceptRule:
     @cached_property
     def curve(self) -> Curve:
         return Curve(self.potential, self.value)
+
+    @property
+    def centre(self) -> int:
+        """That ½, or 0, in codes."""
+        return self.centred << self.value.fraction >> 1
 
     @property
     def signal(self) -> Format:

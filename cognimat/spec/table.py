@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,10 +22,10 @@ MAX_CELLS = 1 << 24
 SEPARATORS = ",;\t|"
 #: The header is sought among this many rows.
 PREAMBLE_ROWS = 50
-_GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_REMARK = re.compile(r"```|#(?![A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
-_SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average|min|max):?")
+REMARK = re.compile(r"```|#(?![A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
+SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average|min|max):?")
 #: Either a decimal comma or a separator of thousands.
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _GROUPED = {m: re.compile(rf"[+-]?\d{{1,3}}([{g} '  ]\d{{3}})+(\{m}\d*)?") for m, g in (".,", ",.")}
@@ -64,7 +65,7 @@ class Table:
                 mark == "." or "." not in cell
             ):
                 values[row] = float(pointed)
-            if not np.isfinite(values[row]) and cell.lower() not in _GAPS:
+            if not np.isfinite(values[row]) and cell.lower() not in GAPS:
                 raise self._error(name, row, "is not a number; correct it, or empty the cell")
         return values
 
@@ -100,7 +101,7 @@ def read_table(file: Path, names: Sequence[str]) -> Table:
         lines = []
         for row in itertools.islice(rows, skipped + 1, None):
             joined = "".join(row)
-            if not joined.strip() or (_REMARK.match(joined) and row[0].lower() not in _GAPS):
+            if not joined.strip() or (REMARK.match(joined) and row[0].lower() not in GAPS):
                 continue
             if "\n" in joined and joined.partition("\n")[2].count(separator) >= len(header) - 1:
                 raise InputError(
@@ -108,7 +109,7 @@ def read_table(file: Path, names: Sequence[str]) -> Table:
                     key=f"line {rows.line_num - joined.rstrip().count(chr(10))}",
                     file=file,
                 )
-            if row[0][:1].isalpha() and _SUMMARY.fullmatch(row[0].strip()):
+            if row[0][:1].isalpha() and SUMMARY.fullmatch(row[0].strip()):
                 continue
             if rows.line_num <= skipped + 2 and not any(map(_NUMBER.match, row)):
                 continue  # units
@@ -138,8 +139,8 @@ def columns_among(file: Path, names: Sequence[str]) -> list[str]:
     return [name for name in names if plain(name) in header]
 
 
-def read_rows(file: Path) -> tuple[Rows, str]:
-    """A table with no known header, and its separator: the one that splits most rows alike."""
+def read_rows(file: Path) -> Rows:
+    """A table with no known header. Its separator is the one that splits most rows alike."""
 
     def regularity(separator: str) -> tuple[int, bool]:
         widths = Counter(len(row) for row in _first_rows(text, separator) if len(row) > 1)
@@ -151,22 +152,11 @@ def read_rows(file: Path) -> tuple[Rows, str]:
         if text.count(separator) + text.count("\n") > MAX_CELLS:
             raise InputError(f"has over {MAX_CELLS:,} cells, the limit; thin it out", file=file)
         rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        stripped = ((rows.line_num, cells) for row in rows if any(cells := [*map(str.strip, row)]))
-        return list(stripped), separator
-
-
-def is_aside(row: Sequence[str]) -> bool:
-    """Whether it starts like a comment or a total."""
-    return bool(_REMARK.match(row[0]) or _SUMMARY.fullmatch(row[0]))
+        return [(rows.line_num, cells) for row in rows if any(cells := [*map(str.strip, row)])]
 
 
 def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell.replace(",", ".").replace("−", "-")))
-
-
-def unquoted(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from taking text for a formula."""
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
 
 
 def _text_of(file: Path) -> str:
@@ -193,7 +183,7 @@ def reading(file: Path) -> Iterator[None]:
 
 
 def plain(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return unicodedata.normalize("NFC", " ".join(name.split()).casefold())
 
 
 def _first_rows(text: str, separator: str) -> Iterator[list[str]]:

@@ -131,6 +131,7 @@ class MapSession(Passes):
 
     def __init__(self, cog: Backend, rows: Numbers) -> None:
         super().__init__(cog, cog.encode(samples_of(cog.layout.sample, rows)))
+        cog.decode(cog.run(self._codes[:0]))  # compiles now, and not while the run is timed
 
     def _reward(self, rows: Numbers, results: Numbers) -> float:
         return -float(results[:, -1].sum())

@@ -96,7 +96,7 @@ def _carry_back(
             by_bias[j] += by_u
             for synapse in range(s.starts[j], s.starts[j + 1]):
                 source = s.sources[synapse]
-                by_weight[synapse] += by_u * course.output[i - 1, source] * value
+                by_weight[synapse] += by_u * (course.output[i - 1, source] - n.centre) * value
                 by_earlier[source] += by_u * s.weights[synapse] * weight
         for j in range(len(n.state)):
             by.output[j], by_earlier[j] = by_earlier[j], 0.0

@@ -1,5 +1,6 @@
 """Running a cognitive map with no measurements until it settles, cycles or is out of steps."""
 
+from collections.abc import Callable
 from copy import copy
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from cognimat.golden.cognitive_map import Kernel, Sensors, tick
 from cognimat.golden.concept import CLASSICAL, Concepts, emit
-from cognimat.golden.jit import Numbers, entry, inline
+from cognimat.golden.jit import Numbers, bound, entry, inline
 from cognimat.golden.synapses import Synapses
 
 STATUSES = ("settled", "cycling", "out of steps")
@@ -107,6 +108,12 @@ class Settler:
     def __init__(self, kernel: Kernel) -> None:
         self._synapses, self._concepts = kernel.synapses, kernel.concepts
         self._sensors = Sensors(*(part[:0] for part in kernel.sensors))
+        self._settle: Callable[..., None] | None = None
+
+    @property
+    def limited(self) -> int:
+        """How often the limit has held a concept back, in all runs so far."""
+        return int(self._concepts.to_total.saturations[0])
 
     def initial(self) -> Numbers:
         """The cells of the initial state, with no pulse under way."""
@@ -134,7 +141,7 @@ class Settler:
         )
         values = (np.empty((len(levels), now.shape[1]), now.dtype) for _ in range(3))
         ends = Ends._make((*values, np.empty((len(levels), 3), np.int64)))
-        _settle(
+        arguments = (
             _Map(self._synapses, n, self._sensors, now.reshape(-1)),
             (cells.flatten(), self._concepts.held),
             (
@@ -142,11 +149,13 @@ class Settler:
                 np.array(ways, np.int8, order="C"),
                 np.array(levels, now.dtype, order="C"),
             ),
-            steps,
+            int(steps),
             float(tolerance),
             (now.flatten(), now.flatten()),
             ends,
         )
+        self._settle = self._settle or bound(_settle, *arguments)
+        self._settle(*arguments)
         return ends, now
 
     def paired(self) -> "Settler":

@@ -20,18 +20,17 @@ NEGLIGIBLE = 2.0**-22
 
 
 class Folding:
-    """The classical rules differ in their weights alone, so one datapath runs all three.
+    """From edges to synapses, so that one datapath runs all three classical rules.
 
-    The steepness, a concept's own last value and the rescaling 2·x − 1 all go into the synapses'
-    weights and the biases.
+    The steepness, a concept's own last value and the 2 of the rescaled rule's 2·(x − ½) all go
+    into the weights. The ½ does not go into the bias: once rounded, the two would not cancel.
     """
 
     def __init__(self, spec: MapSpec) -> None:
         keys, count = spec.map, len(spec.graph.names)
         self._steepness = keys.steepness if is_classical(keys) else 1.0
-        self._rescaled = keys.rule == "rescaled"
         #: A synapse's weight for each unit of its edge's.
-        self.gain = self._steepness * (1 + self._rescaled)
+        self.gain = self._steepness * (2 if keys.rule == "rescaled" else 1)
         edges = np.array(spec.graph.targets) * count + spec.graph.sources
         loops = np.arange(count * (keys.rule in ("modified-kosko", "rescaled"))) * (count + 1)
         pairs, places = np.unique(np.concatenate([edges, loops]), return_inverse=True)
@@ -40,17 +39,13 @@ class Folding:
         self.topology = Topology(0, starts, pairs % count)
 
     def fold(self, weights: Any, biases: Any) -> tuple[NDArray[Any], NDArray[Any]]:
-        topology = self.topology
-        whole = np.bincount(self._edges, weights, len(topology.sources))
+        whole = np.bincount(self._edges, weights, len(self.topology.sources))
         whole[self._loops] += 1
-        shifts = self._rescaled * np.bincount(topology.targets, whole, topology.neurons)
-        return self.gain * whole, self._steepness * (biases - shifts)
+        return self.gain * whole, self._steepness * biases
 
     def unfold_slopes(self, synapses: Any, biases: Any) -> tuple[NDArray[Any], NDArray[Any]]:
         """The chain rule: from a gradient by what `fold` returns to one by what it takes."""
-        biases = self._steepness * biases
-        whole = self.gain * synapses - self._rescaled * biases[self.topology.targets]
-        return whole[self._edges], biases
+        return self.gain * synapses[self._edges], self._steepness * biases
 
 
 class MapDesign:
@@ -64,12 +59,15 @@ class MapDesign:
             "classical" if is_classical(keys) else form,
             keys.activation or "ramp",
             keys.limit,
+            keys.rule == "rescaled",
             bool(roster.measured),
             **{key: each for key, each in numbers if isinstance(each, Format)},
             fan_in=int(topology.fan_ins.max()),
             rounding=numbers.rounding,
         )
-        check_constant(keys.limit, rule.value, key="map.limit", remedy="numbers.value")
+        check_constant(
+            keys.limit + rule.centred / 2, rule.value, key="map.limit", remedy="numbers.value"
+        )
         kept = ("state",) if rule.classical else ("state", "cognitive", "output")
         #: The array that the synapses read. Under a classical rule, out is s.
         self.signals = f"concept.{kept[-1]}"

@@ -19,16 +19,15 @@ SYMBOLS = {
 } | {"?": math.nan}
 
 
-def symbol_of(text: str) -> float | None:
-    return SYMBOLS.get("".join(text.split()).upper().replace("−", "-"))
-
-
 def weight_of(given: Any, where: str) -> float:
-    """From a number, or from text with a number or a symbol."""
-    if isinstance(given, str) and (symbol := symbol_of(given)) is not None:
-        return symbol
+    """From a number, or from text with a number or a symbol. A comma is a decimal mark."""
+    number = given
+    if isinstance(given, str):
+        number = given.replace("−", "-").replace(",", ".")
+        if (symbol := number.replace(" ", "").upper()) in SYMBOLS:
+            return SYMBOLS[symbol]
     try:
-        if not isinstance(given, bool) and abs(weight := float(given)) <= MAX_WEIGHT:
+        if not isinstance(given, bool) and abs(weight := float(number)) <= MAX_WEIGHT:
             return weight
     except (TypeError, ValueError, OverflowError):
         pass
@@ -73,6 +72,8 @@ class Map:
 
     def add(self, name: Any, where: str) -> str:
         """The concept's name as it was first spelt. It is added if it is new."""
+        if isinstance(name, str) and self._spellings.get(name.lower()) == name:  # the usual case
+            return name
         if not isinstance(name, str) or not 0 < len(name.strip()) <= MAX_NAME:
             raise InputError(
                 f"{name!r:.40} is no name; give text of 1 to {MAX_NAME:,} characters", key=where

@@ -163,11 +163,14 @@ def _chosen(sheets: list[Any], name: str | None) -> Any:
 
 
 def _rows(values: Iterable[tuple[Any, ...]]) -> Rows:
-    rows, cells = [], 0
+    """All as wide as the widest."""
+    rows: Rows = []
+    width = count = 0
     for line, row in enumerate(values, 1):
-        if (cells := cells + len(row)) > MAX_CELLS or line > _MAX_ROWS:
+        width, count = max(width, len(row)), count + bool(row)
+        if width * count > MAX_CELLS or line > _MAX_ROWS:
             raise _beyond(f"has over {MAX_CELLS:,} cells or {_MAX_ROWS:,} rows")
         texts = ["" if cell is None else str(cell).strip() for cell in row]
         if any(texts):
             rows.append((line, texts))
-    return rows
+    return [(line, row + [""] * (width - len(row))) for line, row in rows]

@@ -73,7 +73,7 @@ class RatingTable:
         return self._single(given, now, relative)
 
     def _single(self, given: Any, now: float, relative: bool) -> Triple:
-        if isinstance(given, _NUMBERS) and not isinstance(given, bool) and abs(given) <= 1e100:
+        if isinstance(given, _NUMBERS) and not isinstance(given, bool) and -1e100 <= given <= 1e100:
             level = float(given) + now * relative
             return level, level, level
         if not isinstance(given, str):

@@ -23,11 +23,10 @@ def read_map(path: str | os.PathLike[str], sheet: str | None = None) -> Map:
             case ".mmp" | ".json" | ".xml":
                 return read_mmp(read_bytes(file))
             case ".xlsx" | ".xlsm":
-                return map_in(read_sheet(read_bytes(file), sheet), file)
+                return map_in(read_sheet(read_bytes(file), sheet))
             case ".xls" | ".xlsb" | ".ods" | ".numbers":
                 raise InputError("is in a format that is not read; save it as .xlsx or as CSV")
-        rows, separator = read_rows(file)
-        return map_in(rows, file, separator)
+        return map_in(read_rows(file))
 
 
 def map_of_keys(keys: MapKeys, folder: Path) -> Map:

@@ -1,12 +1,10 @@
 """Maps in tables: a labelled matrix, or a list of edges."""
 
-import math
-from collections.abc import Iterator
-from pathlib import Path
+import unicodedata
 
 from cognimat.errors import InputError, suggest
-from cognimat.spec.cognitive_map.drawing import Map, symbol_of, weight_of
-from cognimat.spec.table import PREAMBLE_ROWS, Rows, Table, is_aside, is_number, plain, unquoted
+from cognimat.spec.cognitive_map.drawing import Map, weight_of
+from cognimat.spec.table import GAPS, PREAMBLE_ROWS, REMARK, SUMMARY, Rows, is_number, plain
 
 #: The headings of an edge list.
 _HEADINGS = (
@@ -14,31 +12,29 @@ _HEADINGS = (
     ("target", "to", "effect"),
     ("weight", "influence", "strength", "value"),
 )
-#: The line, the source, the target and the weight's cell.
-Edge = tuple[int, str, str, str]
+_NO_EDGE = (GAPS - {"?"}) | {"0"}
 
 
-def map_in(rows: Rows, file: Path, separator: str = ",") -> Map:
-    drawn = Map()
-    margin = min((next(n for n, cell in enumerate(row) if cell) for _, row in rows), default=0)
-    rows = [(line, row[margin:]) for line, row in rows] if margin else rows
+def map_in(rows: Rows) -> Map:
+    rows = _without_margin(rows)
     listed = _headings(rows)
-    edges = _edge_list(rows, *listed) if listed else list(_matrix(rows, drawn))
+    return _edge_list(rows, *listed) if listed else _matrix(rows)
 
-    symbols = [symbol_of(edge[3]) for edge in edges]
-    cells = [
-        edge[3] if symbol is None else "0" for edge, symbol in zip(edges, symbols, strict=True)
-    ]
-    table = Table(file, {"weight": cells}, [edge[0] for edge in edges], separator, False)
-    numbers = table.numbers("weight").tolist()
-    for (line, source, target, _), symbol, number in zip(edges, symbols, numbers, strict=True):
-        where = f"line {line}"
-        if listed and math.isnan(number):
-            raise InputError("has no weight; give a number, or ? to leave it to `fit`", key=where)
-        if symbol is not None or listed or abs(number) > 0:  # a matrix has a 0 for no edge
-            weight = weight_of(number, where) if symbol is None else symbol
-            drawn.link(unquoted(source), unquoted(target), weight, where)
-    return drawn
+
+def _without_margin(rows: Rows) -> Rows:
+    """Columns left of the table are empty, but for a title or a note on a row of its own."""
+    wide = (row for _, row in rows if len(row) - row.count("") > 1)
+    margin = min((row.index(next(filter(None, row))) for row in wide), default=0)
+    return [(line, row[margin:]) for line, row in rows if any(row[margin:])] if margin else rows
+
+
+def _name(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from taking text for a formula."""
+    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
+
+def _is_aside(cell: str) -> bool:
+    return bool(REMARK.match(cell) or SUMMARY.fullmatch(cell))
 
 
 def _headings(rows: Rows) -> tuple[int, list[int]] | None:
@@ -52,80 +48,83 @@ def _headings(rows: Rows) -> tuple[int, list[int]] | None:
     return None
 
 
-def _edge_list(rows: Rows, number: int, places: list[int]) -> list[Edge]:
-    header = list(map(plain, rows[number][1]))
-    edges = []
+def _edge_list(rows: Rows, number: int, places: list[int]) -> Map:
+    drawn, header = Map(), rows[number][1]
     for line, row in rows[number + 1 :]:
         source, target, weight = (row[n] if n < len(row) else "" for n in places)
-        if not (source and target) and is_aside(row):
+        if row == header or (not (source and target) and _is_aside(row[0])):
             continue
+        where = f"line {line}"
         if any(row[len(header) :]):
-            raise InputError("has more cells than the header; quote them", key=f"line {line}")
-        if list(map(plain, row)) != header:
-            edges.append((line, source, target, weight))
-    return edges
+            raise InputError("has more cells than the header; quote a decimal comma", key=where)
+        drawn.link(_name(source), _name(target), weight_of(weight, where), where)
+    # Nothing else lists the concepts, so a slip of the pen would make a new one.
+    alike: dict[str, str] = {}
+    for name in drawn.names:
+        first = alike.setdefault(plain(unicodedata.normalize("NFKC", name)).rstrip(".,;:"), name)
+        if first != name:
+            raise InputError(f"has {first!r:.60} and {name!r:.60}; spell them alike, or rename one")
+    return drawn
 
 
-def _header(rows: Rows) -> tuple[int, bool]:
-    """Its place among the rows, and whether the rows below it have names of their own."""
+def _header(rows: Rows) -> tuple[list[str], Rows]:
+    """The header with a cell for its corner, and the rows below it, each with its name first."""
     labels = {plain(row[0]) for _, row in rows if row[0]}
     for number, (_, row) in enumerate(rows[:PREAMBLE_ROWS]):
-        names = [plain(cell) for cell in row[1:] if cell]
-        distinct = len(set(names)) > len(names) / 2
-        weights = all(map(is_number, [row[0], *names]))
-        if distinct and not weights and 2 * sum(name in labels for name in names) >= len(names):
-            return number, True
+        names, body = [plain(cell) for cell in row[1:] if cell], rows[number + 1 :]
+        distinct = len(set(names)) > len(names) / 2 and not is_number(row[0])
+        if distinct and 2 * sum(name in labels for name in names) >= len(names):
+            sides = {plain(row[0]) for _, row in body} - {"", *names}
+            return [""] * (plain(row[0]) in sides) + row, body  # R writes no corner
+
+    # Rows with no names, or with their numbers for names, are in the order of the columns.
     for number, (_, row) in enumerate(rows[:PREAMBLE_ROWS]):
-        names = [cell for cell in row if cell]
-        if len(names) == len(rows) - number - 1 > 1 and not any(map(is_number, names)):
-            return number, False
+        names, body = [cell for cell in row if cell], rows[number + 1 :]
+        if len(names) == len(body) > 1 and not any(map(is_number, names)):
+            counts = ([str(first + n) for n in range(len(body))] for first in (0, 1))
+            if row[0] or [cells[0] for _, cells in body] in counts:
+                skipped, named = int(not row[0]), zip(names, body, strict=True)
+                return ["", *names], [(n, [name, *cells[skipped:]]) for name, (n, cells) in named]
     raise InputError(
-        "is neither a matrix with the same concepts across its top and down its side, nor an edge "
-        "list with the headings source, target and weight; label it in one of these ways"
+        "is neither a matrix with the same concepts in its top row and its first column, nor an "
+        "edge list with the headings source, target and weight; label it in one of these ways"
     )
 
 
-def _matrix(rows: Rows, drawn: Map) -> Iterator[Edge]:
+def _matrix(rows: Rows) -> Map:
     """A cell is the effect of its row on its column. Rows may come in any order."""
-    number, labelled = _header(rows)
-    (top, header), body = rows[number], rows[number + 1 :]
-    if not labelled:
-        body = _labelled(header, body)
+    drawn, (header, body) = Map(), _header(rows)
     sides = {plain(row[0]) for _, row in body}
-    if header[0] and plain(header[0]) in sides - set(map(plain, header[1:])):
-        header = ["", *header]  # R writes no corner cell
     columns = {
-        n: drawn.add_new(unquoted(name), f"line {top}")
-        for n, name in enumerate(header)
-        if n and name and (plain(name) in sides or not is_aside([name]))
+        n: drawn.add_new(_name(cell), "the header")
+        for n, cell in enumerate(header)
+        if n and cell and (plain(cell) in sides or not _is_aside(cell))
     }
-    unmet, names = {plain(name) for name in columns.values()}, list(columns.values())
+    for name in filter(SUMMARY.fullmatch, drawn.names):
+        raise InputError(f"has a row and a column of {name!r}; delete them, or rename the concept")
+    unmet, last = set(map(plain, drawn.names)), max(columns, default=0)
+    unnamed = [n for n in range(1, len(header)) if not header[n]]
     for line, row in body:
-        source, where = unquoted(row[0]), f"line {line}"
+        source, where = _name(row[0]), f"line {line}"
         if source not in drawn:
-            if is_aside(row) or not any(row[1:]) or row == header:
+            if _is_aside(row[0]) or not any(row[1:]) or row == header:
                 continue
-            hint = suggest(source[:200], names[:200])
+            hint = suggest(source[:200], drawn.names[:200])
             raise InputError(f"{source!r:.60} is not among the columns; {hint}", key=where)
         if plain(source) not in unmet:
             raise InputError(f"is a second row for {source!r:.60}; keep one", key=where)
         unmet.remove(plain(source))
+        if any(row[len(header) :]) or any(row[n] for n in unnamed if n < len(row)):
+            raise InputError(
+                "has a cell under no concept; name its column, or quote a decimal comma", key=where
+            )
+        if 1 < len(row) <= last:
+            raise InputError("has too few cells; give one for each column, if only 0", key=where)
         for n, cell in enumerate(row):
-            if cell and n and cell != "0":
-                if n in columns:
-                    yield line, source, columns[n], cell
-                elif n >= len(header) or not header[n]:
-                    raise InputError("has a cell under no concept; name its column", key=where)
-    for name in (name for name in names if plain(name) in unmet):
-        raise InputError(f"has a column for {name!r:.60} and no row; add it, if only with zeros")
-
-
-def _labelled(header: list[str], body: Rows) -> Rows:
-    """Rows with no names, or with their numbers for names, are in the order of the columns."""
-    names = [name for name in header if name]
-    if header[0] and all(len(row) <= len(header) for _, row in body):
-        return [(line, [name, *row]) for name, (line, row) in zip(names, body, strict=True)]
-    sides = [row[0] for _, row in body]
-    if sides not in ([str(first + n) for n in range(len(body))] for first in (0, 1)):
-        return body
-    return [(line, [name, *row[1:]]) for name, (line, row) in zip(names, body, strict=True)]
+            if n in columns and cell.lower() not in _NO_EDGE:
+                where = f"line {line}, column {columns[n]!r:.60}"
+                if weight := weight_of(cell, where):
+                    drawn.link(source, columns[n], weight, where)
+    for name in (name for name in drawn.names if plain(name) in unmet):
+        raise InputError(f"has a column for {name!r:.60} and no row; add one, or delete the column")
+    return drawn
