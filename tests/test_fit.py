@@ -78,6 +78,24 @@ def test_the_held_out_rows_are_held_out(tmp_path):
     assert sound["score"] > 0.999 > 0.7 > shifted["score"]
 
 
+def test_a_log_of_steady_states_takes_several_ticks_a_row(tmp_path):
+    a = np.random.default_rng(0).uniform(-1, 1, 80)
+    rows = (f"{x},{np.tanh(-1.5 * np.tanh(x))}" for x in a)
+    (tmp_path / "log.csv").write_text("\n".join(["a,c", *rows]))
+    keys = {"edges": [["a", "b", 1], ["b", "c", -0.5]], "activation": "tanh"}
+    task = {"csv": str(tmp_path / "log.csv")}
+    scores = [fit(map_spec(keys | {"ticks": n}, task=task))[1]["score"] for n in (1, 3)]
+    assert scores[0] < 0.1 < 0.999 < scores[1]
+
+
+def test_a_fit_that_does_harm_fails(tmp_path):
+    logged(tmp_path, (0.9, -0.3), late=5)
+    keys = {"edges": [["a", "c", 0.9], ["b", "c", -0.3]], "activation": "tanh"}
+    concepts = [{"name": "c", "column": "tag 7", "range": [40, 60], "bias": 0.5}]
+    _, result = fit(map_spec(keys, concepts=concepts, task={"csv": str(tmp_path / "log.csv")}))
+    assert "the fitted map is worse than it was" in result["error"]
+
+
 def test_the_alarm_fires_when_the_plant_changes_and_fit_ends_it(cli):
     assert (
         cli("fit", PLANT, "--set", "task.options.change_at=9999", "--json").json["first_alarm"]

@@ -167,7 +167,9 @@ def _residuals(spec: MapSpec, design: MapDesign) -> Plate:
         maps["fitted"] = design, start
     stride, curves = -(-len(rows) // _POINTS), {}
     for name, (each, first) in maps.items():
-        sizes = np.abs(measurements.run_on(MapModel(each, fixed=True), rows[first:])["residual"])
+        sizes = np.abs(
+            measurements.run_on(MapModel(each, fixed=True), roster, rows[first:])["residual"]
+        )
         at = np.arange(0, len(sizes), stride)
         curves[name] = first + at, np.maximum.reduceat(sizes, at)
     tolerances = np.array([roster.tolerance(j) for j in roster.watched])

@@ -71,7 +71,8 @@ class CognitiveMapKind(Kind[MapSpec]):
     def session(self, spec: MapSpec, cog: "Backend") -> AbstractContextManager["Session"]:
         from cognimat.tasks.measurements import MapSession, rows_in_force
 
-        return nullcontext(MapSession(cog, rows_in_force(spec, Roster(spec))))
+        roster = Roster(spec)
+        return nullcontext(MapSession(cog, roster, rows_in_force(spec, roster)))
 
     def steps(self, spec: MapSpec) -> int:
         return spec.task.steps
@@ -82,10 +83,10 @@ class CognitiveMapKind(Kind[MapSpec]):
 
         model, roster = self.model(spec, fixed=fixed), Roster(spec)
         model.write(state)
-        results = run_on(model, rows := rows_in_force(spec, roster))
+        results = run_on(model, roster, rows := rows_in_force(spec, roster))
         if spec.task.source and roster.watched:
             return held_out_score(roster, results["residual"], rows)
-        gaps = results["value"] - run_on(self.model(spec, fixed=False), rows)["value"]
+        gaps = results["value"] - run_on(self.model(spec, fixed=False), roster, rows)["value"]
         return float(1 - np.abs(gaps / roster.unit[roster.outputs]).max())
 
     def baseline(self, spec: MapSpec) -> float:

@@ -149,7 +149,7 @@ def _steps(spec: MapSpec, roster: Roster) -> int:
         return 1000
     from cognimat.tasks.measurements import whole_log
 
-    return len(whole_log(spec, roster)) - 1
+    return len(whole_log(spec, roster)) * roster.ticks - 1
 
 
 def _formats(spec: MapSpec, roster: Roster) -> dict[str, Format]:

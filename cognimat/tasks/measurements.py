@@ -89,16 +89,24 @@ def held_out(rows: int) -> int:
     return rows * 3 // 4
 
 
-def samples_of(port: Port, rows: Numbers) -> Numbers:
-    """The rows as one run from the initial state, in real values."""
+def samples_of(port: Port, roster: Roster, rows: Numbers) -> Numbers:
+    """The rows as one run from the initial state, in real values.
+
+    Where a row lasts several ticks, what the map predicts is measured in the last of them only.
+    """
+    rows = np.repeat(rows, roster.ticks, axis=0)
+    early = np.arange(len(rows)) % roster.ticks < roster.ticks - 1
+    missing = np.isnan(rows) | np.outer(early, np.isin(roster.measured, roster.watched))
     fields = {"first": np.arange(len(rows)) == 0}
-    if rows.shape[1]:
-        fields |= {"measurement": np.where(np.isnan(rows), 0, rows), "missing": np.isnan(rows)}
+    if roster.measured:
+        fields |= {"measurement": np.where(missing, 0, rows), "missing": missing}
     return port.join(fields)
 
 
-def run_on(cog: Backend, rows: Numbers) -> dict[str, Numbers]:
-    return cog.layout.result.split(cog.run_reals(samples_of(cog.layout.sample, rows)))
+def run_on(cog: Backend, roster: Roster, rows: Numbers) -> dict[str, Numbers]:
+    """The result at the end of each row."""
+    results = cog.run_reals(samples_of(cog.layout.sample, roster, rows))
+    return cog.layout.result.split(results[roster.ticks - 1 :: roster.ticks])
 
 
 def explained(residuals: Numbers, measurements: Numbers) -> Numbers:
@@ -114,7 +122,7 @@ def watched_columns(roster: Roster, rows: Numbers) -> Numbers:
 
 
 def held_out_score(roster: Roster, residuals: Numbers, rows: Numbers) -> float:
-    """The mean R² of the predictions of the last quarter, each one tick ahead."""
+    """The mean R² of the predictions of the last quarter."""
     start = held_out(len(rows))
     each = explained(residuals[start:], watched_columns(roster, rows)[start:])
     if np.isnan(each).all():
@@ -129,8 +137,8 @@ def held_out_score(roster: Roster, residuals: Numbers, rows: Numbers) -> float:
 class MapSession(Passes):
     """Its reward is minus the number of alarms."""
 
-    def __init__(self, cog: Backend, rows: Numbers) -> None:
-        super().__init__(cog, cog.encode(samples_of(cog.layout.sample, rows)))
+    def __init__(self, cog: Backend, roster: Roster, rows: Numbers) -> None:
+        super().__init__(cog, cog.encode(samples_of(cog.layout.sample, roster, rows)))
         cog.decode(cog.run(self._codes[:0]))  # compiles now, and not while the run is timed
 
     def _reward(self, rows: Numbers, results: Numbers) -> float:

@@ -108,11 +108,12 @@ class Misfit:
 
     def __init__(self, design: MapDesign, rows: Numbers) -> None:
         self._design, self._model = design, (model := MapModel(design, fixed=False))
-        self._samples, roster = model.encode(samples_of(design.layout.sample, rows)), design.roster
+        roster = design.roster
+        self._samples = model.encode(samples_of(design.layout.sample, roster, rows))
         scaled = np.ma.masked_invalid(rows / roster.unit[roster.measured])
         spread = np.maximum(scaled.var(axis=0), 1e-6) * scaled.count(axis=0) * len(roster.watched)
         self._emphasis = np.isin(roster.measured, roster.watched) / spread.filled(np.inf)
-        self._course = _Course(*np.empty((3, len(rows), len(roster.names))))
+        self._course = _Course(*np.empty((3, len(self._samples), len(roster.names))))
 
     def __call__(self, weights: Numbers, biases: Numbers) -> tuple[float, Numbers, Numbers]:
         """Its value, and its slopes by each edge's weight and by each concept's bias."""

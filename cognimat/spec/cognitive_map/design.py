@@ -104,9 +104,8 @@ class MapDesign:
         weights, biases = self.folding.fold(spec.graph.weights, roster.biases)
         sizes = np.where(np.abs(weights) < NEGLIGIBLE, np.inf, np.abs(weights))
         # Only the extremes can be out of range, or become 0.
-        for k in {weights.argmin(), weights.argmax(), sizes.argmin()} - {
-            *np.where(sizes > 1e99)[0]
-        }:
+        extremes = weights.argmin(), weights.argmax(), sizes.argmin()
+        for k in (k for k in extremes if sizes[k] < np.inf):
             ends = (roster.names[self.topology.sources[k]], roster.names[self.topology.targets[k]])
             key = "the synapse from {!r:.40} to {!r:.40}".format(*ends)
             check_constant(weights[k], rule.weight, key=key, remedy="numbers.weight")

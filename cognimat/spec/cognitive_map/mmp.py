@@ -74,7 +74,8 @@ def _list(node: Any, key: str) -> list[dict[str, Any]]:
 def _text(node: dict[str, Any], key: str) -> str:
     if isinstance(value := node.get(key), dict | list):
         raise InputError("is nested where text should be; save the map again", key=key)
-    return "" if value is None else str(value).strip()
+    # JSON can spell half of a surrogate pair, which no file that we write could hold.
+    return "" if value is None else str(value).encode(errors="replace").decode().strip()
 
 
 def _note(concept: dict[str, Any]) -> dict[str, Any]:

@@ -68,7 +68,8 @@ def _written(keys: MapKeys, read: list[str]) -> Map:
         where = f"map.edges[{n}]"
         if len(edge) != 3:
             raise InputError('give ["source", "target", weight]', key=where)
-        for name in edge[:2] if known else ():
-            known.index(name, where)  # type: ignore[union-attr]
+        if known:
+            known.index(edge[0], where)
+            known.index(edge[1], where)
         own.link(edge[0], edge[1], weight_of(edge[2], where), where)
     return own

@@ -61,6 +61,7 @@ class Roster:
         #: Those that the map predicts too, so that they have a residual.
         self.watched = [j for j in self.measured if not self.held[j]]
         self.initial = self._initial()
+        self.ticks = spec.map.ticks  #: For each row of a log.
 
     def _is_measured(self, j: int) -> bool:
         own, note = self._own.get(j), self.notes.get(j)

@@ -70,6 +70,7 @@ class MapKeys(Section):
     k1: Share | None = None
     k2: Share | None = None
     tolerance: float = Field(default=0.1, gt=0, le=1)
+    ticks: int = Field(default=1, ge=1, le=100)
     outputs: Annotated[list[Name], OneOrMore, Field(min_length=1, max_length=MAX_PORT)] | None = (
         None
     )
@@ -93,7 +94,7 @@ class Concept(Section):
 
 
 class Scenario(Section):
-    name: Name
+    name: str = Field(min_length=1)
     clamp: dict[str, Any] = Field(default_factory=dict)
     impulse: dict[str, Any] = Field(default_factory=dict)
 
@@ -108,7 +109,7 @@ class Fit(Section):
     iterations: int = Field(default=1000, ge=0, le=10**6)
     since: Annotated[Literal["start", "alarm"], AnyCase] = "start"
     max_weight: float = Field(default=6.0, gt=0, le=MAX_WEIGHT)
-    stiffness: float = Field(default=1e-4, ge=0, le=1e6)
+    stiffness: float | None = Field(default=None, ge=0, le=1e6)
     biases: bool = True
     keep: list[Annotated[list[Name], Field(min_length=2, max_length=2)]] = Field(
         default_factory=list
