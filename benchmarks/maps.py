@@ -1,7 +1,7 @@
 """The figures of docs/cognitive-map.md. Times are CPU time.
 
 python benchmarks/maps.py published CASES.json    against published final states
-python benchmarks/maps.py bounds                  sampled scenarios against the reported bounds
+python benchmarks/maps.py bounds [RULE]           sampled scenarios against the reported bounds
 python benchmarks/maps.py speed PYTHON            against FCMpy, which that interpreter has
 python benchmarks/maps.py scale                   sparse maps of growing size
 python benchmarks/maps.py plant                   the example's alarm and its fit, over seeds
@@ -71,7 +71,7 @@ def published(file):
         )
 
 
-def bounds(maps=100, samples=1000):
+def bounds(only=None, maps=100, samples=1000):
     print("rule, outside, of values; sampled over reported width: median, tenth; three runs miss")
     for rule in (
         {"rule": "kosko"},
@@ -82,6 +82,8 @@ def bounds(maps=100, samples=1000):
         {"rule": "published"},
         {"rule": "pulse"},
     ):
+        if only not in (None, rule["rule"]):
+            continue
         outside, count, ratios, missed = 0, 0, [], 0
         for seed in range(maps):
             random, keys = np.random.default_rng(seed), random_map(20, 3, seed) | rule

@@ -147,6 +147,7 @@ def test_the_stored_checkpoint_goes_on_as_it_did(cli):
             "map.edges[0]: 'b' is no concept; use one of: a",
         ),
         ('names = ["a"]\nmatrix = [[1, 2]]', "map.matrix: needs a row and a column for each of"),
+        ('EDGE\n[[scenarios]]\nname = "s"\nclamp.Sun = 1', "scenarios[0]: 'Sun' is no concept"),
         ("EDGE\na = 0.5", "map.a: has no meaning under the kosko rule"),
         ("EDGE\ninitial = [1, 2]", "map.initial: give one value, or one for each of the 2"),
         ('EDGE\n[[concepts]]\nname = "Crap"', "concepts[0].name: 'Crap' is no concept; did you"),

@@ -1,6 +1,7 @@
 """A map in the report: its drawing, its centrality, its scenarios and its residuals over time."""
 
 import itertools
+import logging
 import textwrap
 from typing import Any
 
@@ -12,6 +13,7 @@ from cognimat.cognitive_map.findings import ending, findings
 from cognimat.cognitive_map.resolve import resolved
 from cognimat.cognitive_map.structure import centrality, map_of
 from cognimat.cognitive_map.study import Study
+from cognimat.errors import InputError
 from cognimat.golden.cognitive_map import MapModel
 from cognimat.report.plates import Plate, plate
 from cognimat.report.tables import printable, table_of
@@ -19,6 +21,8 @@ from cognimat.spec.cognitive_map.design import MapDesign
 from cognimat.spec.cognitive_map.drawing import Map
 from cognimat.spec.cognitive_map.schema import MapNumbers, MapSpec
 from cognimat.tasks import measurements
+
+log = logging.getLogger(__name__)
 
 #: A picture of more than this would show nothing.
 CONCEPTS, SCENARIOS, RESIDUALS = 14, 6, 4
@@ -29,7 +33,12 @@ _WARM, _COLD, _GREY = "#c2410c", "#1d4ed8", "#6b7280"
 def map_figures(spec: MapSpec) -> list[Plate]:
     drawn, ideal = map_of(spec), Study(spec)
     ranked, roster = centrality(drawn), ideal.roster
-    found = findings(ideal, Study(spec, "fixed"), itertools.islice(ideal.scenarios(), SCENARIOS))
+    fixed = Study(spec, "fixed")
+    try:
+        found = findings(ideal, fixed, itertools.islice(ideal.scenarios(), SCENARIOS))
+    except InputError as error:  # the rest of the run is sound, and took long
+        log.warning("The report shows no scenario: %s.", error)
+        found = findings(ideal, fixed, [])
     measured = {roster.names[j] for j in roster.measured}
     plates = [_drawing(drawn, [row["name"] for row in ranked], measured), _centrality(ranked)]
     plates += [_changes(n, each, roster.ranges) for n, each in enumerate(found["scenarios"], 1)]

@@ -63,6 +63,9 @@ def resolve(spec: MapSpec) -> MapSpec:
         )
     whole = spec.model_copy(update={"graph": graph})
     roster = Roster(whole)
+    for n, scenario in enumerate(spec.scenarios):  # now, and not at the end of a long run
+        for name in (*scenario.clamp, *scenario.impulse):
+            roster.finder.index(name, f"scenarios[{n}]")
     plain = {"hardware.lanes": find_board(spec.hardware.board).lanes}
     plain |= {"task.steps": _steps(whole, roster)}
     formats = {f"numbers.{key}": str(form) for key, form in _formats(whole, roster).items()}
@@ -145,8 +148,8 @@ def _with_log(spec: MapSpec, graph: Graph) -> Graph:
 
 
 def _steps(spec: MapSpec, roster: Roster) -> int:
-    if spec.task.steps is not None or not spec.task.source:
-        return 1000
+    if spec.task.steps or not spec.task.source:
+        return spec.task.steps or 1000
     from cognimat.tasks.measurements import whole_log
 
     return len(whole_log(spec, roster)) * roster.ticks - 1
