@@ -1,17 +1,20 @@
 """`[io]`: its refusals, what it learns, and the whole board design with the test plant."""
 
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import KIND, MOTOR, resolved, score_after, write
 
+import cognimat
 from cognimat.backends import Blueprint
 from cognimat.errors import CheckFailed, ToolError
 from cognimat.golden.io.loop import Loop, sense_rows
 from cognimat.pins import check
 from cognimat.pins.check import simulation
 from cognimat.pins.design import design_of
+from cognimat.spec.schema import assign
 from cognimat.tasks.motor import ANGLE
 
 #: Every sensor, two actuators, and every term of a reward.
@@ -60,6 +63,36 @@ max_duty = 0.5
 slew = 100
 travel = "endless"
 """
+
+#: What each other kind needs beside the example's [io], and what it takes from it.
+OTHER_KINDS = {
+    "cognitive-map": (
+        """
+        map.edges = [["Error", "Push", 0.9]]
+        concepts = [{ name = "Error", range = [-90, 90], measured = true }]
+        """,
+        {"inputs": ["error"], "pwm.motor.source": "value[1]"},
+    ),
+    "situational": (
+        """
+        task.inputs = { columns = ["error"], low = -90, high = 90 }
+        task.decisions = { columns = ["duty"], low = -1, high = 1 }
+        rules = { capacity = 4, fallback = 0.3 }
+        """,
+        {"inputs": ["error"]},
+    ),
+    "ensemble-net": (
+        "net = { inputs = 2, outputs = 1, neurons = 2 }",
+        {"inputs": {"input": ["error", 1], "teach": [1]}, "pwm.motor.source": "excitation"},
+    ),
+}
+
+
+def on_pins(kind):
+    own, keys = OTHER_KINDS[kind]
+    data = tomllib.loads(own) | {"kind": kind, "io": tomllib.loads(MOTOR.read_text())["io"]}
+    keys = {f"io.{key}": value for key, value in keys.items()}
+    return assign(data, keys | {"hardware.board": "icebreaker"})
 
 
 @pytest.fixture
@@ -165,6 +198,16 @@ def test_a_net_evolves_on_the_test_plant(cli):
     )
     found = cli("evolve", write(text), "--set", "evolve.evaluations=150", "--workers", 1, "--json")
     assert found.json["score"] > -8
+
+
+@pytest.mark.verilator
+@pytest.mark.parametrize("kind", OTHER_KINDS)
+def test_every_kind_drives_the_motor_through_the_pins(kind):
+    with simulation(Blueprint.of(cognimat.resolve(cognimat.load(on_pins(kind))))) as sim:
+        sim.operator.arm()
+        assert sim.run(0.02)["after.motor"].any()
+    assert (sim.mismatch, sim.replay.steps > 8) == (None, True)
+    assert sim.board.motor[ANGLE] != 0
 
 
 def test_inputs_and_rewards_mean_what_the_spec_says(crowded):
