@@ -315,3 +315,23 @@ def test_a_stored_checkpoint_answers_as_it_did_and_resumes(cli):
     for checkpoint in (stored, "out/checkpoint.safetensors"):
         answer = cognimat.open(spec, checkpoint=checkpoint).step([5, 23])
         assert answer == (pytest.approx(0.75028381), False, False, (13,))
+
+
+def test_a_library_is_refused_before_any_of_it_runs(cli, monkeypatch):
+    library = Path("library").resolve()
+    library.mkdir()
+    write("open('ran', 'w').close()", "library/installed.py")
+    monkeypatch.syspath_prepend(library)
+    monkeypatch.setattr("site.getusersitepackages", lambda: str(library))
+    for name in ("installed:decide", "installed.part:decide", "cognimat.api:load"):
+        answer = cli("train", write(FUNCTION), "--set", f"task.teacher={name}")
+        assert not Path("ran").exists()
+        assert (answer.status, "is a library" in answer.err) == (2, True), answer.err
+
+
+def test_each_spec_gets_the_module_beside_it(expert):
+    Path("other").mkdir()
+    write("def decide(x): return 0.25", "other/expert.py")
+    agent = cognimat.open(write(FUNCTION, "other/tiny.toml"))
+    agent.learn(9)
+    assert agent.step([1, 1]).decision == 0.25

@@ -5,8 +5,12 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Callable
-from importlib import import_module
+from importlib import import_module, invalidate_caches
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import find_spec
+from itertools import accumulate
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -80,25 +84,47 @@ def numbers_of(given: Any, columns: Columns, key: str) -> Numbers:
 
 
 def _imported(spec: SituationalSpec) -> Function:
-    """Its module is sought beside the spec first. A spec is data, so it can call no library."""
+    """Its module is sought beside the spec first."""
     name, _, member = (spec.task.teacher or "").partition(":")
     remedy = 'give "module:function", with a module of your own beside the spec'
     sys.path.insert(0, folder := str(spec.task.folder_for(spec.file).resolve()))
     try:
-        module = import_module(name)
+        module = _own_module(name, folder)
     except (Exception, SystemExit) as error:
         message = f"{name} cannot be imported ({error!r:.200}); {remedy}"
         raise InputError(message, key="task.teacher") from error
     finally:
         sys.path.remove(folder)
+    if module is None:
+        raise InputError(
+            f"{name} is a library, or has the name of one; {remedy}", key="task.teacher"
+        )
     function: Function | None = getattr(module, member, None)
-    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    file = Path(getattr(module, "__file__", None) or libraries[0]).resolve()
-    if any(file.is_relative_to(Path(library).resolve()) for library in libraries):
-        raise InputError(f"{name} is a library; {remedy}", key="task.teacher")
     if not callable(function):
         raise InputError(f"{name} has no function '{member}'; {remedy}", key="task.teacher")
     return function
+
+
+def _own_module(name: str, folder: str) -> ModuleType | None:
+    """None for a library. To import one is to run it, so each package on the way is checked."""
+    invalidate_caches()
+    for package in accumulate(name.split("."), "{}.{}".format):
+        if (found := find_spec(package)) and _is_library(found):
+            return None
+        beside = None if "." in package else PathFinder.find_spec(package, [folder])
+        if found and beside and beside.origin and beside.origin != found.origin:
+            # Python still holds another folder's module of this name.
+            for stale in [key for key in sys.modules if key.partition(".")[0] == package]:
+                del sys.modules[stale]
+    return import_module(name)
+
+
+def _is_library(module: ModuleSpec) -> bool:
+    if not module.has_location:  # built in, or else a plain folder, which runs nothing
+        return module.origin is not None
+    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
+    file, ours = Path(module.origin or "").resolve(), Path(__file__).parents[1]
+    return any(file.is_relative_to(Path(each).resolve()) for each in (*libraries, str(ours)))
 
 
 def _optimising(spec: SituationalSpec) -> Function:
