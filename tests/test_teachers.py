@@ -335,3 +335,11 @@ def test_each_spec_gets_the_module_beside_it(expert):
     agent = cognimat.open(write(FUNCTION, "other/tiny.toml"))
     agent.learn(9)
     assert agent.step([1, 1]).decision == 0.25
+
+
+def test_the_teacher_is_never_asked_outside_the_ranges():
+    task = {"inputs": {"low": [0.1, 0.3], "high": [0.7, 0.9]}, "decisions": {"low": 0, "high": 1}}
+    agent = cognimat.open(cognimat.load({"kind": "situational", "task": task | {"plan": "grid"}}))
+    asked = []
+    agent.learn(256, asked.append)
+    assert (np.min(asked, 0).tolist(), np.max(asked, 0).tolist()) == ([0.1, 0.3], [0.7, 0.9])

@@ -11,7 +11,7 @@ from cognimat.golden.jit import Numbers
 from cognimat.situational.plans import Planner
 from cognimat.situational.tables import table_of
 from cognimat.situational.teachers import Function, Teacher
-from cognimat.spec.situational.design import ASK, CORRECT, STORE, RulesDesign
+from cognimat.spec.situational.design import ASK, CORRECT, SLACK, STORE, RulesDesign
 from cognimat.spec.situational.schema import SituationalSpec
 from cognimat.tasks.session import Session
 
@@ -100,18 +100,25 @@ class _PlannedCourse(_Course):
         self._name = np.frombuffer(hashlib.sha256(lessons.encode()).digest(), np.uint8)
 
     def _lessons(self, most: int) -> Iterator[Numbers]:
-        x, y, answers = self._design.situation, self._design.decision, self._planner.answers
+        y, answers = self._design.decision, self._planner.answers
         if not len(self._queue):
             self._queue = self._planner.round(self.cog.read(), self._step)
         for *situation, teach in self._queue[:most].tolist():
             key = tuple(situation)
             decision = answers.get(key) if teach == STORE else None
             if decision is None:
-                answer = self._teacher.ask(np.asarray(x.origin) + x.lsb * situation)
+                answer = self._teacher.ask(self._values(situation))
                 decision = (answer - np.asarray(y.origin)) / y.lsb
             self._planner.hear(key, teach, decision)
             self._queue = self._queue[1:]
             yield samples_of(self._design, np.array([situation]), decision[None], teach)
+
+    def _values(self, situation: list[int]) -> Numbers:
+        """The ends of a range are exact, because a teacher may refuse anything beyond them."""
+        x, inputs = self._design.situation, self._spec.task.inputs
+        values = np.asarray(x.origin) + x.lsb * situation
+        inside = values.clip(inputs.low, inputs.high)
+        return np.asarray(np.where(np.abs(inside - values) < SLACK * x.lsb, inside, values))
 
     def save(self) -> dict[str, Numbers]:
         answers = self._planner.answers
