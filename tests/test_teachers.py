@@ -343,3 +343,11 @@ def test_the_teacher_is_never_asked_outside_the_ranges():
     asked = []
     agent.learn(256, asked.append)
     assert (np.min(asked, 0).tolist(), np.max(asked, 0).tolist()) == ([0.1, 0.3], [0.7, 0.9])
+
+
+def test_a_table_that_was_begun_in_python_is_finished_by_resuming(cli):
+    write(ROWS, "table.csv")
+    agent = cognimat.open(write(TABLE))
+    agent.learn(2)
+    agent.save("half.safetensors")
+    assert train(cli, "--resume", "half.safetensors")["counters"]["lessons.added"] == 4

@@ -87,6 +87,8 @@ class _TableCourse(_Course):
             self._design, table.situations, table.decisions, (CORRECT, STORE)[fits]
         )
         self._samples = samples if fits else np.random.default_rng(spec.seed).permutation(samples)
+        if fits and (stored := int(cog.read()["rule.count"])) < len(samples):
+            self._step = stored  # not every checkpoint says where its course stood
 
     def _lessons(self, most: int) -> Iterator[Numbers]:
         yield self._samples[self._step % len(self._samples) :][:most]
