@@ -345,6 +345,20 @@ def test_the_teacher_is_never_asked_outside_the_ranges():
     assert (np.min(asked, 0).tolist(), np.max(asked, 0).tolist()) == ([0.1, 0.3], [0.7, 0.9])
 
 
+def test_learning_in_short_spells_gives_the_same_rules(expert):
+    whole, parts = cognimat.open("tiny.toml"), cognimat.open("tiny.toml")
+    whole.learn(150)
+    for _ in range(30):
+        parts.learn(5)
+    assert parts.rules() == whole.rules()
+
+
+@pytest.mark.parametrize("steps", [abs, 1e3, -1])
+def test_learn_takes_a_count_first(expert, steps):
+    with pytest.raises(cognimat.InputError, match="steps: give a whole number"):
+        cognimat.open("tiny.toml").learn(steps)
+
+
 def test_a_table_that_was_begun_in_python_is_finished_by_resuming(cli):
     write(ROWS, "table.csv")
     agent = cognimat.open(write(TABLE))

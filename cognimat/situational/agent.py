@@ -22,6 +22,7 @@ from cognimat.situational.tables import cells_of, read_examples, rule_rows
 from cognimat.situational.teachers import Function, checked, numbers_of
 from cognimat.spec.situational.design import ASK, CORRECT, OUTCOMES, STORE, RulesDesign, codes_of
 from cognimat.spec.situational.schema import SituationalSpec
+from cognimat.tasks.session import Session
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +55,7 @@ class SituationalAgent(Agent):
         super().__init__(spec, cog)
         self._design = RulesDesign(spec)
         self._told: set[str] = set()
+        self._course: tuple[SituationalSpec, Function | None, Session] | None = None
         self._spans = [cog.layout.result.span(name) for name in ("miss", "edge", "rule")]
 
     def step(self, situation: Any) -> Answer:
@@ -101,10 +103,17 @@ class SituationalAgent(Agent):
 
     def learn(self, steps: int | None = None, teacher: Function | None = None) -> None:
         """Run the teacher loop, by default for `task.steps` and with the spec's teacher."""
+        if not (steps is None or (isinstance(steps, int | np.integer) and steps >= 0)):
+            raise InputError("give a whole number, and a function as `teacher=`", key="steps")
         if not (teacher or self.spec.task.source):
             raise InputError("the spec names none; pass a function", key="teacher")
-        steps = self.spec.task.steps if steps is None else steps
-        session_for(self.spec, self.cog, teacher, self.steps).advance(steps)
+        # A new course first checks every rule, which may take all of `steps`. A table may have
+        # been edited, and finds its own place.
+        afresh = steps is None or (self.spec.task.csv and not teacher)
+        if afresh or not self._course or self._course[:2] != (self.spec, teacher):
+            self._course = self.spec, teacher, session_for(self.spec, self.cog, teacher, self.steps)
+        steps = self.spec.task.steps if steps is None else int(steps)
+        self._course[2].advance(steps)
         self.steps += steps
         for line in advice(self.cog.read()):
             log.warning(line)
@@ -151,6 +160,7 @@ class SituationalAgent(Agent):
         for line in table_advice(self.spec, table):
             log.warning(line)
         self.cog.write({n: a for n, a in state.items() if n.startswith(("rule.", "receptor."))})
+        self._course = None
 
     def _model(self) -> SituationalModel:
         return SituationalModel(RulesDesign(self.spec), fixed=self.cog.fixed)
