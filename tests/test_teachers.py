@@ -365,3 +365,13 @@ def test_a_table_that_was_begun_in_python_is_finished_by_resuming(cli):
     agent.learn(2)
     agent.save("half.safetensors")
     assert train(cli, "--resume", "half.safetensors")["counters"]["lessons.added"] == 4
+
+
+def test_columns_in_another_order_than_the_plants_or_the_teachers_are_refused(cli, expert):
+    cognimat.open("tiny.toml").save("cog.safetensors")
+    for task in (
+        {"plant": "boost", "inputs": ["Voltage", "current"]},
+        {"checkpoint": "cog.safetensors", "inputs": ["load", "speed"]},
+    ):
+        with pytest.raises(cognimat.InputError, match="list them in that order"):
+            cognimat.resolve(cognimat.load({"kind": "situational", "task": task}))

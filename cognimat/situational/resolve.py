@@ -1,6 +1,7 @@
 """Turning a user's situational spec into one with every key filled in."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,15 @@ def _columns(spec: SituationalSpec, side: str) -> Columns:
     return columns
 
 
+def _check_order(spec: SituationalSpec, side: str, names: Sequence[str], owner: str) -> None:
+    """Columns match by position. They may have new names, but not each other's."""
+    theirs = [name.strip().casefold() for name in names]
+    for place, name in enumerate(_columns(spec, side).columns or ()):
+        if name.strip().casefold() in theirs[:place] + theirs[place + 1 :]:
+            message = f"{owner} has {', '.join(names)}; list them in that order"
+            raise InputError(message, key=f"task.{side}")
+
+
 def _with_plant(spec: SituationalSpec) -> SituationalSpec:
     from cognimat.tasks.predictive import find_process
 
@@ -71,6 +81,7 @@ def _with_plant(spec: SituationalSpec) -> SituationalSpec:
         names = process.names[part]
         if len(_columns(spec, side).columns or names) != len(names):
             raise InputError(f"the plant has {', '.join(names)}; leave it out", key=f"task.{side}")
+        _check_order(spec, side, names, "the plant")
         for key, values in (
             ("columns", process.names),
             ("low", process.low),
@@ -89,6 +100,7 @@ def _with_checkpoint(spec: SituationalSpec) -> SituationalSpec:
     for side, own in zip(_SIDES, ("inputs", "actions"), strict=True):
         space = getattr(getattr(theirs, "task", None), own, None)
         known = {key: keys.get(f"task.{side}.{key}") for key in ("columns", "types", "low", "high")}
+        _check_order(spec, side, known["columns"] or (), "the checkpoint")
         if space is not None and hasattr(space, "bounds") and (space.low or space.levels):
             known |= dict(zip(("low", "high"), space.bounds, strict=True))
             known["types"] = ["ordinal" if space.levels else "real"]
