@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -375,3 +376,13 @@ def test_columns_in_another_order_than_the_plants_or_the_teachers_are_refused(cl
     ):
         with pytest.raises(cognimat.InputError, match="list them in that order"):
             cognimat.resolve(cognimat.load({"kind": "situational", "task": task}))
+
+
+def test_a_word_is_read_as_in_a_table_and_only_in_its_own_column():
+    inputs = {"types": [["slow", "fast"], "boolean"]}
+    task = {"inputs": inputs, "decisions": {"low": 0, "high": 8}}
+    agent = cognimat.open(cognimat.load({"kind": "situational", "task": task}))
+    with pytest.raises(cognimat.InputError):
+        agent.step(["fast", "n"])
+    agent.teach(MappingProxyType({"x1": "no", "x0": "Fast"}), 2)
+    assert agent.rules() == [{"rule": 0, "x0": "fast", "x1": 0, "y0": 2}]

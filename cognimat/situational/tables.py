@@ -20,7 +20,7 @@ Numbers = NDArray[Any]
 _TRUTHS = {"false": 0, "true": 1, "no": 0, "yes": 1, "off": 0, "on": 1}
 
 
-def _words(kind: Any) -> dict[str, int]:
+def words_of(kind: Any) -> dict[str, int]:
     if isinstance(kind, list):
         return {word.strip().casefold(): level for level, word in enumerate(kind)}
     return _TRUTHS | {"0": 0, "1": 1} if kind == "boolean" else {}
@@ -28,7 +28,7 @@ def _words(kind: Any) -> dict[str, int]:
 
 def open_table(file: Path, inputs: Columns, decisions: Columns) -> Table:
     kinds = ["boolean", *(inputs.types or ()), *(decisions.types or ())]
-    words = {word for kind in kinds for word in _words(kind)}
+    words = {word for kind in kinds for word in words_of(kind)}
     table = read_table(file, [*inputs.columns, *decisions.columns], words)
     if not table.lines:
         raise InputError("has no rows below its header; add some", file=file)
@@ -44,7 +44,7 @@ def values_of(table: Table, columns: Columns, *, gaps: bool = False) -> Numbers:
     """A row for each of the table's. With `gaps`, an empty cell is NaN."""
     found = []
     for name, kind in zip(columns.columns, columns.types, strict=True):
-        if words := _words(kind):
+        if words := words_of(kind):
             # An export puts an apostrophe before a word that a spreadsheet would run.
             cells = [cell.casefold().removeprefix("'") for cell in table.columns[name]]
             for row in (row for row, cell in enumerate(cells) if cell and cell not in words):

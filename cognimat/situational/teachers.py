@@ -4,7 +4,7 @@ import site
 import sys
 import sysconfig
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module, invalidate_caches
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
@@ -19,6 +19,7 @@ from cognimat.checkpoint import Checkpoint
 from cognimat.errors import InputError
 from cognimat.golden.jit import Numbers
 from cognimat.kinds import find_kind
+from cognimat.situational.tables import words_of
 from cognimat.spec.situational.design import RulesDesign, codes_of
 from cognimat.spec.situational.schema import Columns, SituationalSpec
 from cognimat.tasks.predictive import find_process, optimiser
@@ -70,11 +71,13 @@ def checked(given: Any, columns: Columns, field: Any, key: str) -> Numbers:
 def numbers_of(given: Any, columns: Columns, key: str) -> Numbers:
     """One finite number for each column. A word of an ordinal column stands for its place."""
     try:
-        if isinstance(given, dict):
+        if isinstance(given, Mapping):
             given = [given[name] for name in columns.columns]
-        if any(isinstance(kind, list) for kind in columns.types):
+        if any(kind not in ("real", "ordinal") for kind in columns.types):
             cells = zip(np.ravel(np.array(given, object)), columns.types, strict=True)
-            given = [list(kind).index(c) if isinstance(c, str) else c for c, kind in cells]
+            given = [
+                words_of(k)[c.strip().casefold()] if isinstance(c, str) else c for c, k in cells
+            ]
         values = np.array(given, float).reshape(len(columns.columns))
         if np.isfinite(values).all():
             return values
