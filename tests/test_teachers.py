@@ -386,3 +386,16 @@ def test_a_word_is_read_as_in_a_table_and_only_in_its_own_column():
         agent.step(["fast", "n"])
     agent.teach(MappingProxyType({"x1": "no", "x0": "Fast"}), 2)
     assert agent.rules() == [{"rule": 0, "x0": "fast", "x1": 0, "y0": 2}]
+
+
+def test_a_heading_that_the_export_guards_loads_again(cli):
+    task = {
+        "inputs": {"columns": "+12V", "low": 0, "high": 16},
+        "decisions": {"types": "boolean"},
+    }
+    agent = cognimat.open(cognimat.load({"kind": "situational", "task": task}))
+    agent.teach(4, True)
+    agent.save_rules("rules.csv")
+    assert "'+12V" in Path("rules.csv").read_text()
+    agent.load_rules("rules.csv")
+    assert agent.rules() == [{"rule": 0, "+12V": 4, "y0": 1}]

@@ -1,7 +1,9 @@
 """Rules as a table that an engineer can read, edit and load again."""
 
+import csv
+import io
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cognimat.errors import CheckFailed, InputError, blame, suggest
+from cognimat.report.tables import csv_of
 from cognimat.spec.ports import Field
 from cognimat.spec.situational.design import SLACK, RulesDesign, codes_of
 from cognimat.spec.situational.schema import Columns, SituationalSpec
@@ -29,7 +32,15 @@ def words_of(kind: Any) -> dict[str, int]:
 def open_table(file: Path, inputs: Columns, decisions: Columns) -> Table:
     kinds = ["boolean", *(inputs.types or ()), *(decisions.types or ())]
     words = {word for kind in kinds for word in words_of(kind)}
-    table = read_table(file, [*inputs.columns, *decisions.columns], words)
+    names = [*inputs.columns, *decisions.columns]
+    try:
+        table = read_table(file, names, words)
+    except InputError as error:  # an export guards a heading that a spreadsheet would run
+        guarded = next(csv.reader(io.StringIO(csv_of([names]))))
+        if guarded == names or "has no column" not in str(error):
+            raise
+        table = read_table(file, guarded, words)
+        table = replace(table, columns=dict(zip(names, table.columns.values(), strict=True)))
     if not table.lines:
         raise InputError("has no rows below its header; add some", file=file)
     return table
