@@ -85,6 +85,22 @@ def test_the_variants_of_the_neural_form(keys, expected):
     assert ask(taught(NEURAL | keys, [(0, 0), (8, 0), (0, 4)], [1, 2, 4]), (2, 3)) == [expected]
 
 
+@pytest.mark.parametrize(
+    "keys", [NEURAL | {"rules.answer": "strongest"}, {"task.decisions.types": "ordinal"}]
+)
+def test_an_answer_that_is_one_rules_is_explained_by_that_rule(keys):
+    assert taught(keys, [0, 8], [1, 5]).explain(6).weights == {1: 1}
+
+
+def test_a_bracket_with_no_reach_can_be_tuned_to_one():
+    agent = taught({}, [0], [1])
+    with pytest.raises(cognimat.InputError):
+        agent.tune({"rules.reach": -1})
+    assert (agent.spec.rules.reach, ask(agent, 6)) == (None, [1])
+    agent.tune({"rules.reach": 0.25})
+    assert ask(agent, 1, 6) == [1, None]
+
+
 def test_a_receptor_may_stand_for_a_range():
     agent = taught({"rules.known": [[0, [2, 4]]]}, [0, 3, 8], [0, 4, 8])
     assert ask(agent, 1, 2, 3.9, 6) == [2, 4, 4, 6]

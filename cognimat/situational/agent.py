@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 
 PathLike = str | os.PathLike[str]
 _LOSSES = ("refused", "replaced", "crowded")
+_ANY_REACH = 1e100
 
 
 class Answer(NamedTuple):
@@ -123,10 +124,13 @@ class SituationalAgent(Agent):
         state, inputs, field = self.cog.read(), self.spec.task.inputs, self._design.situation
         model = self._model()
         model.write(state)
-        SituationalAgent(self.spec, model).step(situation)
+        answer = SituationalAgent(self.spec, model).step(situation)
         weights = model.rules.weights[: model.rules.heard[0]]
         order = [k for k in np.argsort(-weights, kind="stable") if weights[k] and weights.sum() > 0]
         shares = {int(model.rules.names[k]): float(weights[k] / weights.sum()) for k in order}
+        if not any(self._design.blended):  # each decision is that of one rule
+            givers = answer.rules[: self._design.groups]
+            shares = {rule: 1 / len(givers) for rule in givers}
         receptors: dict[str, dict[Any, float]] = {}
         if isinstance(model.form, RuleNeurons):
             r = model.form.receptors
@@ -137,6 +141,16 @@ class SituationalAgent(Agent):
                     for slot in r.order[d, : r.used[d]]
                 }
         return Explanation(shares, _by_heading(rule_rows(self.spec, state, shares)), receptors)
+
+    def tune(self, keys: Mapping[str, Any]) -> None:
+        spec = self.spec
+        if "rules.reach" in keys and not self._design.neural and spec.rules.reach is None:
+            self.spec = spec.changed({"rules.reach": _ANY_REACH})  # the same, with a key to tune
+        try:
+            super().tune(keys)
+        except BaseException:
+            self.spec = spec
+            raise
 
     def rules(self) -> list[dict[str, Any]]:
         return _by_heading(rule_rows(self.spec, self.cog.read()))
