@@ -4,6 +4,7 @@ import os
 import signal
 import sys
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -315,3 +316,86 @@ def test_a_stored_checkpoint_answers_as_it_did_and_resumes(cli):
     for checkpoint in (stored, "out/checkpoint.safetensors"):
         answer = cognimat.open(spec, checkpoint=checkpoint).step([5, 23])
         assert answer == (pytest.approx(0.75028381), False, False, (13,))
+
+
+def test_a_library_is_refused_before_any_of_it_runs(cli, monkeypatch):
+    library = Path("library").resolve()
+    library.mkdir()
+    write("open('ran', 'w').close()", "library/installed.py")
+    monkeypatch.syspath_prepend(library)
+    monkeypatch.setattr("site.getusersitepackages", lambda: str(library))
+    for name in ("installed:decide", "installed.part:decide", "cognimat.api:load"):
+        answer = cli("train", write(FUNCTION), "--set", f"task.teacher={name}")
+        assert not Path("ran").exists()
+        assert (answer.status, "is a library" in answer.err) == (2, True), answer.err
+
+
+def test_each_spec_gets_the_module_beside_it(expert):
+    Path("other").mkdir()
+    write("def decide(x): return 0.25", "other/expert.py")
+    agent = cognimat.open(write(FUNCTION, "other/tiny.toml"))
+    agent.learn(9)
+    assert agent.step([1, 1]).decision == 0.25
+
+
+def test_the_teacher_is_never_asked_outside_the_ranges():
+    task = {"inputs": {"low": [0.1, 0.3], "high": [0.7, 0.9]}, "decisions": {"low": 0, "high": 1}}
+    agent = cognimat.open(cognimat.load({"kind": "situational", "task": task | {"plan": "grid"}}))
+    asked = []
+    agent.learn(256, asked.append)
+    assert (np.min(asked, 0).tolist(), np.max(asked, 0).tolist()) == ([0.1, 0.3], [0.7, 0.9])
+
+
+def test_learning_in_short_spells_gives_the_same_rules(expert):
+    whole, parts = cognimat.open("tiny.toml"), cognimat.open("tiny.toml")
+    whole.learn(150)
+    for _ in range(30):
+        parts.learn(5)
+    assert parts.rules() == whole.rules()
+
+
+@pytest.mark.parametrize("steps", [abs, 1e3, -1])
+def test_learn_takes_a_count_first(expert, steps):
+    with pytest.raises(cognimat.InputError, match="steps: give a whole number"):
+        cognimat.open("tiny.toml").learn(steps)
+
+
+def test_a_table_that_was_begun_in_python_is_finished_by_resuming(cli):
+    write(ROWS, "table.csv")
+    agent = cognimat.open(write(TABLE))
+    agent.learn(2)
+    agent.save("half.safetensors")
+    assert train(cli, "--resume", "half.safetensors")["counters"]["lessons.added"] == 4
+
+
+def test_columns_in_another_order_than_the_plants_or_the_teachers_are_refused(cli, expert):
+    cognimat.open("tiny.toml").save("cog.safetensors")
+    for task in (
+        {"plant": "boost", "inputs": ["Voltage", "current"]},
+        {"checkpoint": "cog.safetensors", "inputs": ["load", "speed"]},
+    ):
+        with pytest.raises(cognimat.InputError, match="list them in that order"):
+            cognimat.resolve(cognimat.load({"kind": "situational", "task": task}))
+
+
+def test_a_word_is_read_as_in_a_table_and_only_in_its_own_column():
+    inputs = {"types": [["slow", "fast"], "boolean"]}
+    task = {"inputs": inputs, "decisions": {"low": 0, "high": 8}}
+    agent = cognimat.open(cognimat.load({"kind": "situational", "task": task}))
+    with pytest.raises(cognimat.InputError):
+        agent.step(["fast", "n"])
+    agent.teach(MappingProxyType({"x1": "no", "x0": "Fast"}), 2)
+    assert agent.rules() == [{"rule": 0, "x0": "fast", "x1": 0, "y0": 2}]
+
+
+def test_a_heading_that_the_export_guards_loads_again(cli):
+    task = {
+        "inputs": {"columns": "+12V", "low": 0, "high": 16},
+        "decisions": {"types": "boolean"},
+    }
+    agent = cognimat.open(cognimat.load({"kind": "situational", "task": task}))
+    agent.teach(4, True)
+    agent.save_rules("rules.csv")
+    assert "'+12V" in Path("rules.csv").read_text()
+    agent.load_rules("rules.csv")
+    assert agent.rules() == [{"rule": 0, "+12V": 4, "y0": 1}]

@@ -1,7 +1,9 @@
 """Rules as a table that an engineer can read, edit and load again."""
 
+import csv
+import io
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cognimat.errors import CheckFailed, InputError, blame, suggest
+from cognimat.report.tables import csv_of
 from cognimat.spec.ports import Field
 from cognimat.spec.situational.design import SLACK, RulesDesign, codes_of
 from cognimat.spec.situational.schema import Columns, SituationalSpec
@@ -20,7 +23,7 @@ Numbers = NDArray[Any]
 _TRUTHS = {"false": 0, "true": 1, "no": 0, "yes": 1, "off": 0, "on": 1}
 
 
-def _words(kind: Any) -> dict[str, int]:
+def words_of(kind: Any) -> dict[str, int]:
     if isinstance(kind, list):
         return {word.strip().casefold(): level for level, word in enumerate(kind)}
     return _TRUTHS | {"0": 0, "1": 1} if kind == "boolean" else {}
@@ -28,8 +31,16 @@ def _words(kind: Any) -> dict[str, int]:
 
 def open_table(file: Path, inputs: Columns, decisions: Columns) -> Table:
     kinds = ["boolean", *(inputs.types or ()), *(decisions.types or ())]
-    words = {word for kind in kinds for word in _words(kind)}
-    table = read_table(file, [*inputs.columns, *decisions.columns], words)
+    words = {word for kind in kinds for word in words_of(kind)}
+    names = [*inputs.columns, *decisions.columns]
+    try:
+        table = read_table(file, names, words)
+    except InputError as error:  # an export guards a heading that a spreadsheet would run
+        guarded = next(csv.reader(io.StringIO(csv_of([names]))))
+        if guarded == names or "has no column" not in str(error):
+            raise
+        table = read_table(file, guarded, words)
+        table = replace(table, columns=dict(zip(names, table.columns.values(), strict=True)))
     if not table.lines:
         raise InputError("has no rows below its header; add some", file=file)
     return table
@@ -44,7 +55,7 @@ def values_of(table: Table, columns: Columns, *, gaps: bool = False) -> Numbers:
     """A row for each of the table's. With `gaps`, an empty cell is NaN."""
     found = []
     for name, kind in zip(columns.columns, columns.types, strict=True):
-        if words := _words(kind):
+        if words := words_of(kind):
             # An export puts an apostrophe before a word that a spreadsheet would run.
             cells = [cell.casefold().removeprefix("'") for cell in table.columns[name]]
             for row in (row for row, cell in enumerate(cells) if cell and cell not in words):
