@@ -128,6 +128,15 @@ def test_a_checkpoint_needs_no_file_and_refuses_another_map(cli):
         assert agent.step().values["b"] == pytest.approx(8 * expit(0.25), abs=0.001)
 
 
+def test_a_map_at_rest_still_shows_a_coarse_format(cli):
+    spec = write(cli("new", "cognitive-map").out)
+    usual, coarse = (
+        cli("train", spec, "--json", "--set", f"numbers.value={form}").json["score"]
+        for form in ("Q2.14", "Q2.2")
+    )
+    assert coarse < 0.9 < 0.999 < usual < 1
+
+
 def test_the_stored_checkpoint_goes_on_as_it_did(cli):
     for file in (ROOT / "tests" / "stored").glob("cognitive-map.*"):
         shutil.copy(file, ".")

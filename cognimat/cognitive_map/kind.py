@@ -79,15 +79,15 @@ class CognitiveMapKind(Kind[MapSpec]):
 
     def score(self, spec: MapSpec, state: State, *, fixed: bool, quick: bool = False) -> float:
         """R² on a log's last quarter or, with nothing to predict, 1 less the gap to float."""
+        from cognimat.cognitive_map.agreement import agreement
         from cognimat.tasks.measurements import held_out_score, rows_in_force, run_on
 
         model, roster = self.model(spec, fixed=fixed), Roster(spec)
         model.write(state)
-        results = run_on(model, roster, rows := rows_in_force(spec, roster))
+        rows = rows_in_force(spec, roster)
         if spec.task.source and roster.watched:
-            return held_out_score(roster, results["residual"], rows)
-        gaps = results["value"] - run_on(self.model(spec, fixed=False), roster, rows)["value"]
-        return float(1 - np.abs(gaps / roster.unit[roster.outputs]).max())
+            return held_out_score(roster, run_on(model, roster, rows)["residual"], rows)
+        return agreement(model, self.model(spec, fixed=False), roster, rows)
 
     def baseline(self, spec: MapSpec) -> float:
         return 0.0
