@@ -19,7 +19,8 @@ def agreement(model: Backend, ideal: Backend, roster: Roster, rows: Numbers) -> 
         return float(np.abs((these - those) / roster.unit[roster.outputs]).max())
 
     gaps, initial = [gap(rows)], model.layout.state["concept.initial"]
-    for start in np.random.default_rng(0).uniform(*roster.ranges.T, (STARTS, initial.size)):
+    low, high = roster.ranges.T
+    for start in np.random.default_rng(0).uniform(low, high, (STARTS, initial.size)):
         for cog in (model, ideal):
             cog.write({initial.name: initial.from_reals(start, fixed=cog.fixed)})
         gaps.append(gap(rows[: TICKS + 1]))
