@@ -162,3 +162,16 @@ class Backend(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class Model(Backend):
+    """A golden model whose kernel works on the arrays of `_state` themselves."""
+
+    _state: State
+
+    def read(self) -> State:
+        return {name: array.copy() for name, array in self._state.items()}
+
+    def write(self, state: State) -> None:
+        for name, array in state.items():
+            self._state[name][...] = array

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cognimat.golden.cog import Backend
+from cognimat.golden.cog import Model
 from cognimat.golden.concept import Concepts, conclude, fuse, infer
 from cognimat.golden.jit import Numbers, inline
 from cognimat.golden.probe import note_range
@@ -12,7 +12,6 @@ from cognimat.golden.rounding import Rounder, index, zero
 from cognimat.golden.synapses import Synapses, weighted_sum
 from cognimat.spec.cognitive_map.design import MapDesign
 from cognimat.spec.formats import Narrowing
-from cognimat.spec.state import State
 
 
 class Sensors(NamedTuple):
@@ -82,7 +81,7 @@ class Kernel(NamedTuple):
         return True
 
 
-class MapModel(Backend):
+class MapModel(Model):
     def __init__(self, design: MapDesign, *, fixed: bool) -> None:
         self._state = state = design.layout.state.initial(fixed=fixed)
         value, slots = design.rule.value, design.slots
@@ -104,10 +103,3 @@ class MapModel(Backend):
             *(state[name].reshape(1) for name in ("started", "samples", "alarms")),
         )
         super().__init__(design.layout, self.kernel, fixed=fixed)
-
-    def read(self) -> State:
-        return {name: array.copy() for name, array in self._state.items()}
-
-    def write(self, state: State) -> None:
-        for name, array in state.items():
-            self._state[name][...] = array

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cognimat.golden.cog import Backend
+from cognimat.golden.cog import Model
 from cognimat.golden.generator import draw
 from cognimat.golden.jit import Numbers
 from cognimat.golden.neuron import Neurons, fire
@@ -13,7 +13,6 @@ from cognimat.golden.rounding import Rounder, zero
 from cognimat.golden.synapses import Synapses, neighbours_sum, weighted_sum
 from cognimat.spec.dynamic_net.design import NetDesign
 from cognimat.spec.formats import Narrowing
-from cognimat.spec.state import State
 
 
 class Net(NamedTuple):
@@ -57,7 +56,7 @@ class Net(NamedTuple):
         return True
 
 
-class NetModel(Backend):
+class NetModel(Model):
     def __init__(self, design: NetDesign, *, fixed: bool) -> None:
         self._state = state = design.layout.state.initial(fixed=fixed)
         n = design.formats
@@ -75,10 +74,3 @@ class NetModel(Backend):
             state["samples"].reshape(1),
         )
         super().__init__(design.layout, kernel, fixed=fixed)
-
-    def read(self) -> State:
-        return {name: array.copy() for name, array in self._state.items()}
-
-    def write(self, state: State) -> None:
-        for name, array in state.items():
-            self._state[name][...] = array

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cognimat.golden import probe
-from cognimat.golden.cog import Backend
+from cognimat.golden.cog import Model
 from cognimat.golden.excitation import Excitable, excite
 from cognimat.golden.jit import Numbers, inline
 from cognimat.golden.links import Links, Occasion, bind, conduct
 from cognimat.golden.rounding import Rounder, clamp, shift_down, zero
 from cognimat.spec.ensemble_net.design import NONE, EnsembleDesign
 from cognimat.spec.formats import Narrowing
-from cognimat.spec.state import State
 
 
 class Registers(NamedTuple):
@@ -135,7 +134,7 @@ def _settle(net: Net, sample: Numbers, was: int, recruit: int, learn: bool) -> A
     return best
 
 
-class EnsembleModel(Backend):
+class EnsembleModel(Model):
     def __init__(self, design: EnsembleDesign, *, fixed: bool) -> None:
         self._state = state = design.layout.state.initial(fixed=fixed)
         n, scalars = design.formats, {name: a for name, a in state.items() if not a.shape}
@@ -152,10 +151,3 @@ class EnsembleModel(Backend):
             probe.tape_cells(),
         )
         super().__init__(design.layout, kernel, fixed=fixed)
-
-    def read(self) -> State:
-        return {name: array.copy() for name, array in self._state.items()}
-
-    def write(self, state: State) -> None:
-        for name, array in state.items():
-            self._state[name][...] = array

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cognimat.golden.bracket import Bracket
-from cognimat.golden.cog import Backend
+from cognimat.golden.cog import Model
 from cognimat.golden.jit import Numbers, inline, rarely
 from cognimat.golden.rule_neurons import RuleNeurons
 from cognimat.golden.rules import Rules, consult, enter, group_of, locate
@@ -99,7 +99,7 @@ def _learn(c: Controller, sample: Numbers, result: Numbers) -> tuple[int, int]:
     return outcome, slot
 
 
-class SituationalModel(Backend):
+class SituationalModel(Model):
     def __init__(self, design: RulesDesign, *, fixed: bool) -> None:
         self._state = state = design.layout.state.initial(fixed=fixed)
         counters = np.array([state[name] for name in COUNTERS])
@@ -120,10 +120,6 @@ class SituationalModel(Backend):
         )
         super().__init__(design.layout, kernel, fixed=fixed)
 
-    def read(self) -> State:
-        return {name: array.copy() for name, array in self._state.items()}
-
     def write(self, state: State) -> None:
-        for name, array in state.items():
-            self._state[name][...] = array
+        super().write(state)
         self.form.reindex(self.rules)

@@ -8,6 +8,8 @@ import pytest
 from support import ROOT, resolved, score_after, write
 
 import cognimat
+from cognimat.errors import InputError
+from cognimat.spec.table import read_table
 from cognimat.tasks.log import read_log
 
 CLEAN = "date,flow,Level\n" + "".join(
@@ -138,3 +140,11 @@ def test_a_trained_predictor_opens_without_its_log(cli):
     assert cognimat.open("tiny.toml", checkpoint=saved).reset([0.5, 1203]) == pytest.approx(
         12035, abs=20
     )
+
+
+@pytest.mark.parametrize("label", ["min", "#4"])
+def test_a_labelled_case_is_never_taken_for_a_total_or_a_comment(tmp_path, label):
+    (file := tmp_path / "cases.csv").write_text(f"case,x,y\nidle,1,2\n{label},3,4\n# a remark\n")
+    with pytest.raises(InputError, match=f"line 3: starts with '{label}'"):
+        read_table(file, ["x", "y"], labelled=True)
+    assert read_table(file, ["x", "y"]).lines == [2]

@@ -36,7 +36,7 @@ def read_patterns(spec: EnsembleNetSpec) -> Patterns:
     names = [*task.inputs.columns, *(task.target or ())]
     if len({name.casefold() for name in names}) < len(names):
         raise InputError("names a column twice in `inputs` and `target`; drop one", key="task")
-    table = read_table(file := task.folder_for(spec.file) / task.csv, names)
+    table = read_table(file := task.folder_for(spec.file) / task.csv, names, labelled=True)
     if not 0 < len(table.lines) <= MAX_PATTERNS:
         raise InputError(f"has {len(table.lines):,} rows; give 1 to {MAX_PATTERNS:,}", file=file)
     values = np.column_stack([table.numbers(name) for name in names])

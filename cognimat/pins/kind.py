@@ -87,7 +87,8 @@ class OnPins(_Base):  # type: ignore[misc]
         spec = super().resolve(spec)
         if spec.io:
             spec = spec.changed({"io": spec.io.model_dump(exclude_none=True)})
-            if _tested(spec) and super().has_task(spec):
+            own = getattr(getattr(spec, "task", None), "source", super().has_task(spec))
+            if _tested(spec) and own:
                 raise InputError(
                     "[task] is something to learn from too; keep one", key="io.test_plant"
                 )

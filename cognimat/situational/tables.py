@@ -34,12 +34,12 @@ def open_table(file: Path, inputs: Columns, decisions: Columns) -> Table:
     words = {word for kind in kinds for word in words_of(kind)}
     names = [*inputs.columns, *decisions.columns]
     try:
-        table = read_table(file, names, words)
+        table = read_table(file, names, words, labelled=True)
     except InputError as error:  # an export guards a heading that a spreadsheet would run
         guarded = next(csv.reader(io.StringIO(csv_of([names]))))
         if guarded == names or "has no column" not in str(error):
             raise
-        table = read_table(file, guarded, words)
+        table = read_table(file, guarded, words, labelled=True)
         table = replace(table, columns=dict(zip(names, table.columns.values(), strict=True)))
     if not table.lines:
         raise InputError("has no rows below its header; add some", file=file)

@@ -87,11 +87,19 @@ class Table:
         return InputError(f"{self.columns[name][row]!r:.40} {problem}", key=where, file=self.file)
 
 
-def read_table(file: Path, names: Sequence[str], words: Collection[str] = ()) -> Table:
+def _may_be_a_case(row: list[str], places: Collection[int]) -> bool:
+    """Its first cell is not wanted, and all that are wanted are there."""
+    return all(0 < place < len(row) and row[place].strip() for place in places)
+
+
+def read_table(
+    file: Path, names: Sequence[str], words: Collection[str] = (), *, labelled: bool = False
+) -> Table:
     """The header is the first row that has all `names`, whatever their case and padding.
 
     Rows above it, a row of units below it, empty rows, comments and totals are skipped. A
-    cell that is among the lower-case `words` is data, whatever it looks like.
+    cell that is among the lower-case `words` is data, whatever it looks like. Where each row
+    is a case that may be `labelled`, one whose label looks like a total or a comment is refused.
     """
     with reading(file):
         text = _text_of(file)
@@ -102,7 +110,19 @@ def read_table(file: Path, names: Sequence[str], words: Collection[str] = ()) ->
         lines = []
         for row in itertools.islice(rows, skipped + 1, None):
             joined = "".join(row)
-            if not joined.strip() or (REMARK.match(joined) and row[0].lower() not in GAPS):
+            if not joined.strip():
+                continue
+            first = row[0].strip()
+            remark = REMARK.match(joined) and row[0].lower() not in GAPS
+            summary = first[:1].isalpha() and SUMMARY.fullmatch(first) and plain(first) not in words
+            if (remark or summary) and labelled and _may_be_a_case(row, places.values()):
+                raise InputError(
+                    f"starts with {first!r:.40}, so it may be a total or a comment; give it "
+                    "another label, or delete it",
+                    key=f"line {rows.line_num}",
+                    file=file,
+                )
+            if remark:
                 continue
             if "\n" in joined and joined.partition("\n")[2].count(separator) >= len(header) - 1:
                 raise InputError(
@@ -110,8 +130,7 @@ def read_table(file: Path, names: Sequence[str], words: Collection[str] = ()) ->
                     key=f"line {rows.line_num - joined.rstrip().count(chr(10))}",
                     file=file,
                 )
-            first = row[0].strip()
-            if first[:1].isalpha() and SUMMARY.fullmatch(first) and plain(first) not in words:
+            if summary:
                 continue
             if rows.line_num <= skipped + 2 and not any(
                 _NUMBER.match(cell) or plain(cell) in words for cell in row

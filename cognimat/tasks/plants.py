@@ -15,6 +15,7 @@ from numpy import float32
 
 from cognimat.errors import InputError, suggest
 from cognimat.golden.jit import Numbers, c_function, inline
+from cognimat.spec.refusals import plant_options
 from cognimat.tasks.twins import RESET_DRAWS, Twin, clip
 
 _FAILING_ANGLE = pi / 5
@@ -155,14 +156,7 @@ def find_plant(name: str) -> Plant:
 def plant_twin(name: str, options: Mapping[str, Any]) -> Twin:
     plant = find_plant(name)
     known = {**plant.options, "max_episode_steps": (plant.twin.time_limit, 1, 10**9)}
-    for option, value in options.items():
-        key = f"task.options.{option}"
-        if option not in known:
-            raise InputError(f"this plant has no such option; {suggest(option, known)}", key=key)
-        _, low, high = known[option]
-        if type(value) not in (int, float) or not low <= value <= high:
-            raise InputError(f"is {value!r:.40}; give a number from {low:g} to {high:g}", key=key)
-    *values, limit = (options.get(option, default) for option, (default, _, _) in known.items())
+    *values, limit = plant_options(options, known)
     return plant.twin._replace(time_limit=int(limit), initial=(*plant.twin.initial, *values))
 
 

@@ -9,22 +9,15 @@ from typing import Any
 import numpy as np
 from scipy.signal import lfilter
 
-from cognimat.errors import InputError, suggest
 from cognimat.golden.jit import Numbers
+from cognimat.spec.refusals import plant_options
 
 #: The default and the range of each.
 OPTIONS = {"days": (2000, 16, 10**6), "change_at": (1000, 0, 10**6), "noise": (1.0, 0, 100)}
 
 
 def power_plant_log(options: Mapping[str, Any], seed: int) -> dict[str, Numbers]:
-    for name, value in options.items():
-        key = f"task.options.{name}"
-        if name not in OPTIONS:
-            raise InputError(f"this plant has no such option; {suggest(name, OPTIONS)}", key=key)
-        _, low, high = OPTIONS[name]
-        if type(value) not in (int, float) or not low <= value <= high:
-            raise InputError(f"is {value!r:.40}; give a number from {low:g} to {high:g}", key=key)
-    days, change_at, noise = (options.get(name, usual) for name, (usual, _, _) in OPTIONS.items())
+    days, change_at, noise = plant_options(options, OPTIONS)
     random, changed = np.random.default_rng(seed), np.arange(days := int(days)) >= change_at
 
     def wander(memory: float) -> Numbers:
