@@ -134,6 +134,7 @@ def test_a_malformed_spec_is_refused(cli, text, message):
     [
         ("1,0,1\n1,2,0", "t.csv: line 3, column b: '2' is no bit"),
         ("1,0,1\n1,,0", "t.csv: line 3, column b: '' is no bit"),
+        ("1,0,-1\n1,-1,0", "t.csv: line 3, column b: an input cannot be learnt as -1"),
         ("1,0,1\n0,0,0", "t.csv: line 3: has no input that is 1"),
         ("", "t.csv: has 0 rows"),
     ],

@@ -165,11 +165,11 @@ def test_showing_again_takes_no_neuron_and_a_new_output_replaces_the_old():
 
 
 def test_an_inverting_link_inhibits_its_atom_and_can_change_its_sign():
-    net = memory()
-    net.show(GROUPS[0] - GROUPS[1])
-    assert net.recall(GROUPS[0]).input.tolist() == (GROUPS[0] - GROUPS[1]).tolist()
-    assert (net.state()["neuron.sum"][4:8] < -0.1).all()
-    assert net.show(GROUPS[0] + GROUPS[1]) == 0
+    net = memory(outputs=2)
+    net.pair(GROUPS[0], [1, -1])
+    assert net.recall(GROUPS[0]).output.tolist() == [1, -1]
+    assert net.state()["neuron.sum"][25] < -0.1
+    assert net.pair(GROUPS[0], [1, 1]) == 0
     assert not net.state()["link.inverts"].any()
 
 
@@ -248,6 +248,7 @@ def test_the_measures_of_a_net_that_is_wired_by_hand():
         (lambda net: net.show([1, 0]), "input: expected 24 bits or rows of them, got shape (2,)"),
         (lambda net: net.show([[1] * 24, [1]]), "input: expected rows of 24 bits"),
         (lambda net: net.show(GROUPS[0] * 0.5), "input: must hold only 1, 0, and -1"),
+        (lambda net: net.show(GROUPS - np.eye(24)[0]), "pattern 1: an input cannot be learnt as"),
         (lambda net: net.recall(np.full(24, np.nan)), "input: must hold only"),
         (lambda net: net.recall(["1"] * 24), "input: must hold only"),
         (lambda net: net.show([GROUPS[0], np.ones(24)]), "pattern 1: has 24 bits set, and this"),

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from cognimat.agent import Agent
 from cognimat.ensemble_net.measures import Measures
-from cognimat.ensemble_net.patterns import Patterns
+from cognimat.ensemble_net.patterns import INHIBITED_INPUT, Patterns
 from cognimat.ensemble_net.tasks import present
 from cognimat.errors import CheckFailed, InputError
 from cognimat.golden.cog import Backend
@@ -25,7 +25,7 @@ class Recollection(NamedTuple):
 
 
 class Memory(Agent):
-    """Each field is a vector of 0 and 1, with −1 to inhibit, or a matrix with one in each row."""
+    """Each field is a vector of 0 and 1, or a matrix with one in each row. −1 inhibits."""
 
     spec: EnsembleNetSpec
 
@@ -86,6 +86,8 @@ class Memory(Agent):
 
     def _teach(self, **fields: ArrayLike | None) -> Any:
         (rows, many), net = self._rows(**fields), self.spec.net
+        for row in np.flatnonzero((rows[:, : net.inputs] < 0).any(axis=1))[:1]:
+            raise InputError(INHIBITED_INPUT, key=f"pattern {row}" if many else "pattern")
         for counts, wrong, remedy in (
             (used := (rows != 0).sum(axis=1), used > net.volume, "raise net.volume"),
             (lit := (rows > 0).sum(axis=1), lit < net.cue_bits, "lower net.cue_bits"),

@@ -11,6 +11,9 @@ from cognimat.spec.table import read_table
 
 Patterns = NDArray[np.int8]
 
+#: An inverting link's reverse current does not invert, so such patterns would overwrite each other.
+INHIBITED_INPUT = "an input cannot be learnt as -1, since a cue could not tell it from 1; give 0"
+
 
 def patterns_of(spec: EnsembleNetSpec, random: np.random.Generator | None = None) -> Patterns:
     """In the order in which they are shown. With `random`, others of the same sort."""
@@ -40,9 +43,11 @@ def read_patterns(spec: EnsembleNetSpec) -> Patterns:
     if not 0 < len(table.lines) <= MAX_PATTERNS:
         raise InputError(f"has {len(table.lines):,} rows; give 1 to {MAX_PATTERNS:,}", file=file)
     values = np.column_stack([table.numbers(name) for name in names])
-    for row, column in np.argwhere(~np.isin(values, (-1, 0, 1)))[:1]:
+    lowest = np.where(np.arange(len(names)) < len(task.inputs.columns), 0, -1)
+    for row, column in np.argwhere(~np.isin(values, (-1, 0, 1)) | (values < lowest))[:1]:
+        no_bit = f"{table.columns[names[column]][row]!r:.40} is no bit; give 1 or 0"
         raise InputError(
-            f"{table.columns[names[column]][row]!r:.40} is no bit; give 1, 0, or -1 to inhibit",
+            INHIBITED_INPUT if values[row, column] == -1 else no_bit,
             key=f"line {table.lines[row]}, column {names[column]}",
             file=file,
         )
