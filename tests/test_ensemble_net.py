@@ -164,6 +164,24 @@ def test_showing_again_takes_no_neuron_and_a_new_output_replaces_the_old():
     assert net.recall(GROUPS[0]).output.tolist() == [0, 1]
 
 
+def test_an_output_that_a_zero_cannot_turn_off_is_reported():
+    net = memory(outputs=1)
+    net.pair(GROUPS[0], [1])
+    with pytest.raises(cognimat.CheckFailed, match="give -1 to turn that off"):
+        net.pair(GROUPS[0], [0])
+    assert (net.pair(GROUPS[0], [-1]), net.recall(GROUPS[0]).output.tolist()) == (0, [-1])
+
+
+def test_showing_the_oldest_input_of_a_full_net_keeps_its_other_fields():
+    net = memory(outputs=2, emotions=1, neurons=2)
+    net.pair(GROUPS[:2], np.eye(2), emotion=[1])
+    assert [net.show(GROUPS[0]), net.pair(GROUPS[1], [0, 1])] == [0, 1]
+    recalled = net.recall(GROUPS[:2])
+    assert np.c_[recalled.output, recalled.emotion].tolist() == [[1, 0, 1], [0, 1, 1]]
+    net.show(GROUPS[0] + GROUPS[2])
+    assert not net.recall(GROUPS[2]).output.any()
+
+
 def test_an_inverting_link_inhibits_its_atom_and_can_change_its_sign():
     net = memory(outputs=2)
     net.pair(GROUPS[0], [1, -1])
@@ -271,5 +289,7 @@ def test_a_frozen_net_recalls_and_says_that_it_cannot_learn():
     net.freeze()
     with pytest.raises(cognimat.CheckFailed, match="1 of 1 patterns were not learnt"):
         net.show(GROUPS[1])
+    with pytest.raises(cognimat.CheckFailed, match="the first being number 1; the net is frozen"):
+        net.show([GROUPS[0], np.arange(24) < 3])
     assert net.recall(np.eye(24)[0]).input.tolist() == GROUPS[0].tolist()
     assert net.recall(GROUPS[:0]).input.shape == (0, 24)

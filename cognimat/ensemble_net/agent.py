@@ -14,6 +14,9 @@ from cognimat.golden.cog import Backend
 from cognimat.spec.ensemble_net.design import NONE, EnsembleDesign
 from cognimat.spec.ensemble_net.schema import EnsembleNetSpec
 
+_UNABLE = "the net is frozen, or full with mechanisms.evict off, or its [constants] are unsuited"
+_STALE = "its ensemble has an output or an emotion that is 0 here; give -1 to turn that off"
+
 
 class Recollection(NamedTuple):
     """What the links gave each field: 1, 0, or −1 to inhibit. For many cues, a row for each."""
@@ -98,15 +101,41 @@ class Memory(Agent):
                     f"{net.volume}" + f"; {remedy}" * bool(counts[row]),
                     key=f"pattern {row}" if many else "pattern",
                 )
-        results = self._present(rows, teach=True)
-        lost = ((results[:, : rows.shape[1]] != rows) & (rows != 0)).any(axis=1)
-        if lost.any():
-            raise CheckFailed(
-                f"{lost.sum()} of {len(rows)} patterns were not learnt, the first being number "
-                f"{lost.argmax()}; the net is frozen, or full with mechanisms.evict off, or its "
-                "[constants] do not suit them"
-            )
+        given = np.repeat([fields.get(f) is not None for f in self._sizes], [*self._sizes.values()])
+        results = self._present(self._completed(rows, given), teach=True)
+        self._check(rows, given, results[:, : rows.shape[1]])
         return self._recollection(results, many).ensemble
+
+    def _completed(self, rows: Patterns, given: NDArray[np.bool_]) -> Patterns:
+        """Known patterns, with what the net holds for the fields that were not given.
+
+        A full net learns its oldest pattern afresh if that is shown, from the showing alone.
+        """
+        if given.all():
+            return rows
+        state = self.cog.read()
+        if not state["learn"] or len(rows) <= (~state["link.weight"].any(axis=1)).sum():
+            return rows
+        self.freeze()
+        try:
+            held = self._present(rows, teach=False)[:, : rows.shape[1]].astype(np.int8)
+        finally:
+            self.unfreeze()
+        return np.where((held == rows)[:, given].all(axis=1, keepdims=True), held, rows)
+
+    def _check(self, rows: Patterns, given: NDArray[np.bool_], recalled: NDArray[Any]) -> None:
+        """Raises unless each showing ended in a memory of its row."""
+        inputs, extra = self._ends[0], (recalled > 0) & (rows == 0) & given
+        lost = ((recalled != rows) & (rows != 0)).any(axis=1)
+        # Other inputs may come of a low vigilance, but in a frozen net they are another pattern's.
+        if extra[:, :inputs].any() and not self.cog.read()["learn"]:
+            lost |= extra[:, :inputs].any(axis=1)
+        for wrong, cause in ((lost, _UNABLE), (extra[:, inputs:].any(axis=1), _STALE)):
+            if wrong.any():
+                raise CheckFailed(
+                    f"{wrong.sum()} of {len(rows)} patterns were not learnt, the first being "
+                    f"number {wrong.argmax()}; {cause}"
+                )
 
     def _present(self, rows: Patterns, *, teach: bool) -> NDArray[Any]:
         ticks = self.spec.constants.ticks

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 #: A counter, the share of the samples from which it matters, and what it then says.
 _ADVICE = (
     ("links.refused", 0, "A link found no slot {:,} times; raise net.volume."),
-    ("releases", 0, "{:,} ensembles were forgotten; to keep more, raise net.neurons."),
+    ("releases", 0, "{:,} ensembles were forgotten or learnt afresh; raise net.neurons."),
     ("saturations.sum", 0.01, "S saturated {:,} times; give numbers.sum more integer bits."),
     ("saturations.slope", 0.01, "K saturated {:,} times; give numbers.slope more integer bits."),
 )
