@@ -214,6 +214,13 @@ def test_an_unused_ensemble_fades_until_it_is_released_but_never_by_recall():
     assert net.show(GROUPS[2]) == 0
 
 
+@pytest.mark.parametrize("task", [{}, {"task.patterns": 2000, "task.bits": 15, "task.cue": 0.9}])
+def test_a_rare_pattern_is_not_lost_to_a_common_one_that_holds_it(task):
+    net, (rare, common) = memory(task, volume=16), np.arange(24) < np.c_[[14, 15]]
+    net.show([rare, *[common] * 1999])
+    assert net.recall(rare).input.tolist() == rare.tolist()
+
+
 def test_a_pattern_with_too_many_bits_costs_one_neuron_and_is_counted():
     net = memory(volume=4)
     net.run({"input": np.ones((200, 24)), "teach": np.ones(200)})

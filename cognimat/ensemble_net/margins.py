@@ -30,10 +30,12 @@ _LEAK = 1 / 4
 _OVERHEAD = 4
 #: Fading changes no recall until other showings come to so many times the net's capacity.
 _PATIENCE = 4
+#: With no task a life has no known end, so links fade as slowly as 32 bits allow, if not slower.
+_ENDLESS_LOSS = 2.0**-28
 
 
-def with_constants(spec: EnsembleNetSpec) -> EnsembleNetSpec:
-    """Each default follows from the keys before it, whether they were given or not."""
+def with_constants(spec: EnsembleNetSpec, patterns: int) -> EnsembleNetSpec:
+    """Each default follows from the keys before it, given or not. `patterns` are the task's."""
     net, c = spec.net, spec.constants
     s1 = c.s1 or (c.scp0 or c.s2 or _CRITICAL * c.stimulus * _DRIFT) / _DRIFT
     s2 = c.s2 or max(s1 * _DRIFT, c.scp0 or 0)
@@ -57,7 +59,8 @@ def with_constants(spec: EnsembleNetSpec) -> EnsembleNetSpec:
         "vigilance": 1 - 1 / (2 * sized),  # half an atom may be wanting
     }
     keys: dict[str, Any] = {name: float(f"{value:.6g}") for name, value in derived.items()}
-    loss = 2 * miss / net.volume / (_PATIENCE * net.neurons * ticks)
+    loss = 2 * miss / net.volume / (max(_PATIENCE * net.neurons, patterns) * ticks)
+    loss = loss if patterns else min(loss, _ENDLESS_LOSS)
     keys |= {"ticks": ticks, "ithr": 1 - 2.0 ** max(math.floor(math.log2(loss)), -36)}
     return spec.defaulting({f"constants.{name}": value for name, value in keys.items()})
 

@@ -32,7 +32,7 @@ def resolve(spec: EnsembleNetSpec) -> EnsembleNetSpec:
     net = spec.net
     if net.cue_bits > net.volume:
         raise InputError(f"is more than net.volume, {net.volume}; lower it", key="net.cue_bits")
-    spec = with_formats(with_constants(spec))
+    spec = with_formats(with_constants(spec, count))
     plain = {"task.steps": max(count, 1) * spec.constants.ticks}
     spec = spec.defaulting(plain | {"hardware.lanes": find_board(spec.hardware.board).lanes})
     spec.evolve.check()
