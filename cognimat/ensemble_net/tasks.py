@@ -94,11 +94,11 @@ def score(spec: EnsembleNetSpec, model: Backend) -> float:
 
 
 def life(
-    spec: EnsembleNetSpec, model: Backend, rows: Patterns, stages: int, seed: int, cues: int = 1
+    spec: EnsembleNetSpec, model: Backend, rows: Patterns, stages: int, seed: int
 ) -> Iterator[tuple[int, float]]:
     """Show `rows` once, in stages. After each, yields how many were shown and their recall."""
     random, shown = np.random.default_rng(seed), 0
     for part in np.array_split(rows, min(stages, len(rows))):
         present(model, part, spec.constants.ticks, teach=True)
         shown += len(part)
-        yield shown, float(recall(spec, model, rows[:shown], random, cues).mean())
+        yield shown, float(recall(spec, model, rows[:shown], random, 1).mean())
