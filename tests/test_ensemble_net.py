@@ -164,12 +164,30 @@ def test_showing_again_takes_no_neuron_and_a_new_output_replaces_the_old():
     assert net.recall(GROUPS[0]).output.tolist() == [0, 1]
 
 
+def test_an_output_that_a_zero_cannot_turn_off_is_reported():
+    net = memory(outputs=1)
+    net.pair(GROUPS[0], [1])
+    with pytest.raises(cognimat.CheckFailed, match="give -1 to turn that off"):
+        net.pair(GROUPS[0], [0])
+    assert (net.pair(GROUPS[0], [-1]), net.recall(GROUPS[0]).output.tolist()) == (0, [-1])
+
+
+def test_showing_the_oldest_input_of_a_full_net_keeps_its_other_fields():
+    net = memory(outputs=2, emotions=1, neurons=2)
+    net.pair(GROUPS[:2], np.eye(2), emotion=[1])
+    assert [net.show(GROUPS[0]), net.pair(GROUPS[1], [0, 1])] == [0, 1]
+    recalled = net.recall(GROUPS[:2])
+    assert np.c_[recalled.output, recalled.emotion].tolist() == [[1, 0, 1], [0, 1, 1]]
+    net.show(GROUPS[0] + GROUPS[2])
+    assert not net.recall(GROUPS[2]).output.any()
+
+
 def test_an_inverting_link_inhibits_its_atom_and_can_change_its_sign():
-    net = memory()
-    net.show(GROUPS[0] - GROUPS[1])
-    assert net.recall(GROUPS[0]).input.tolist() == (GROUPS[0] - GROUPS[1]).tolist()
-    assert (net.state()["neuron.sum"][4:8] < -0.1).all()
-    assert net.show(GROUPS[0] + GROUPS[1]) == 0
+    net = memory(outputs=2)
+    net.pair(GROUPS[0], [1, -1])
+    assert net.recall(GROUPS[0]).output.tolist() == [1, -1]
+    assert net.state()["neuron.sum"][25] < -0.1
+    assert net.pair(GROUPS[0], [1, 1]) == 0
     assert not net.state()["link.inverts"].any()
 
 
@@ -194,6 +212,13 @@ def test_an_unused_ensemble_fades_until_it_is_released_but_never_by_recall():
     net.show(np.tile(GROUPS[1], (30, 1)))
     assert [ensemble.determinant for ensemble in net.measures().ensembles] == ["n1"]
     assert net.show(GROUPS[2]) == 0
+
+
+@pytest.mark.parametrize("task", [{}, {"task.patterns": 2000, "task.bits": 15, "task.cue": 0.9}])
+def test_a_rare_pattern_is_not_lost_to_a_common_one_that_holds_it(task):
+    net, (rare, common) = memory(task, volume=16), np.arange(24) < np.c_[[14, 15]]
+    net.show([rare, *[common] * 1999])
+    assert net.recall(rare).input.tolist() == rare.tolist()
 
 
 def test_a_pattern_with_too_many_bits_costs_one_neuron_and_is_counted():
@@ -248,6 +273,7 @@ def test_the_measures_of_a_net_that_is_wired_by_hand():
         (lambda net: net.show([1, 0]), "input: expected 24 bits or rows of them, got shape (2,)"),
         (lambda net: net.show([[1] * 24, [1]]), "input: expected rows of 24 bits"),
         (lambda net: net.show(GROUPS[0] * 0.5), "input: must hold only 1, 0, and -1"),
+        (lambda net: net.show(GROUPS - np.eye(24)[0]), "pattern 1: an input cannot be learnt as"),
         (lambda net: net.recall(np.full(24, np.nan)), "input: must hold only"),
         (lambda net: net.recall(["1"] * 24), "input: must hold only"),
         (lambda net: net.show([GROUPS[0], np.ones(24)]), "pattern 1: has 24 bits set, and this"),
@@ -270,5 +296,7 @@ def test_a_frozen_net_recalls_and_says_that_it_cannot_learn():
     net.freeze()
     with pytest.raises(cognimat.CheckFailed, match="1 of 1 patterns were not learnt"):
         net.show(GROUPS[1])
+    with pytest.raises(cognimat.CheckFailed, match="the first being number 1; the net is frozen"):
+        net.show([GROUPS[0], np.arange(24) < 3])
     assert net.recall(np.eye(24)[0]).input.tolist() == GROUPS[0].tolist()
     assert net.recall(GROUPS[:0]).input.shape == (0, 24)
