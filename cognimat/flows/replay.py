@@ -7,10 +7,9 @@ from typing import Any
 
 from cognimat import progress
 from cognimat.backends import Blueprint, open_backend
-from cognimat.boards.clock import clock_of
-from cognimat.boards.shell import io_design
 from cognimat.checkpoint import Checkpoint
 from cognimat.errors import InputError
+from cognimat.pins.design import design_of
 from cognimat.pins.recording import read_recording, start_of
 from cognimat.pins.replay import Replay
 from cognimat.spec.state import state_sha256
@@ -29,7 +28,7 @@ def replay(recording: Path) -> dict[str, Any]:
     if not start.spec.io:
         raise InputError("is not from `watch`; put back the file that it wrote", file=file)
     cog = Blueprint.of(start.spec, file, frozen=bool(start.task.get("frozen"))).cog()
-    design = io_design(start.spec, cog, clock_of(start.spec).hz)
+    design = design_of(start.spec, cog)
     run, mismatch = Replay(design, open_backend(start.spec, "fixed", start.state)), None
     with progress.bar("Replaying"):
         for records in read_recording(recording, design):

@@ -12,8 +12,6 @@ import numpy as np
 
 from cognimat import progress
 from cognimat.backends import Blueprint
-from cognimat.boards.clock import clock_of
-from cognimat.boards.shell import io_design
 from cognimat.checkpoint import Checkpoint
 from cognimat.flows.fetch import save_fetched
 from cognimat.flows.learning import deferred_interrupt
@@ -45,10 +43,8 @@ def watch(
     frozen: bool = False,
 ) -> dict[str, Any]:
     """`seconds` and `save_every` are the plant's. With `arm`, the host is in charge."""
-    design_of(spec)
     blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
-    spec = blueprint.spec
-    design = io_design(spec, blueprint.cog(), clock_of(spec).hz)
+    spec, design = blueprint.spec, design_of(blueprint.spec, blueprint.cog())
     with progress.bar("Reaching the board"):
         engine = connect(port, spec, blueprint.cog())
     with closing(engine), ThreadPoolExecutor(1) as disk, deferred_interrupt() as interrupted:
@@ -89,9 +85,9 @@ def watch(
             except KeyboardInterrupt:
                 pass
             finally:
-                cause = operator.cause
                 if arm:
                     operator.disarm()
+            cause = operator.cause
             view.add(operator.records(2 * design.timing.seconds))
         dropped = operator.dropped - dropped
         with progress.bar("Reading the board"):

@@ -7,14 +7,16 @@ from cognimat.boards import protocol
 from cognimat.boards.clock import clock_of
 from cognimat.boards.shell import io_design
 from cognimat.errors import InputError
+from cognimat.hdl.cog import Cog
 from cognimat.spec.io.design import IoDesign
 from cognimat.spec.schema import Spec
 
 
-def design_of(spec: Spec) -> IoDesign:
+def design_of(spec: Spec, cog: Cog | None = None) -> IoDesign:
+    """Give the `cog` if it may be frozen."""
     if not spec.io:
         raise InputError("is required here; add it, or give the spec of the board", key="io")
-    return io_design(spec, cog_of(spec), clock_of(spec).hz)
+    return io_design(spec, cog or cog_of(spec), clock_of(spec).hz)
 
 
 def timing_facts(spec: Spec) -> dict[str, Any]:
