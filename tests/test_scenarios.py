@@ -143,6 +143,7 @@ def test_numbers_become_words():
         ({"b": [0, 1, 0.5]}, "give the expected value between"),
         ({"b": float("nan")}, "is no value"),
         ({"b": 1, "B": 1}, "a second time"),
+        (["b"], "expected a value by concept"),
     ],
 )
 def test_a_bad_scenario_is_refused(clamp, message):
@@ -201,3 +202,25 @@ def test_the_command(cli):
         in cli("scenario", spec, "--name", "restore wetland").err
     )
     assert 'use kind = "cognitive-map"' in cli("scenario", write()).err
+
+
+@pytest.mark.parametrize("steps", [999, 1000, 1001])
+def test_a_cycle_that_a_scenario_does_not_reach_is_unchanged(steps):
+    edges = [["a", "b", 1], ["b", "c", 1], ["c", "a", 1], ["x", "y", 1]]
+    keys = {"edges": edges, "activation": "sign", "initial": [1, 0, 0, 0, 0]}
+    study = Study(map_spec(keys, settle={"steps": steps}))
+    assert study.run({"x": 1}).change.tolist() == [0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("given", ["cheap", ["low", 0.5, 45]])
+def test_a_level_beyond_the_limit_is_refused_however_it_is_given(given):
+    ratings = {"low": [0, 0.1, 0.2], "cheap": [40, 45, 50]}
+    with pytest.raises(InputError, match="clamp of 'a': must be from -1 to 1"):
+        Study(map_spec(PAIR, concepts=[{"name": "a", "ratings": ratings}])).run({"a": given})
+
+
+def test_a_change_stops_at_the_bottom_of_the_scale():
+    study = Study(map_spec(PAIR, concepts=[{"name": "a", "range": [0, 400], "initial": 40}]))
+    assert study.run({"a": "much less"}).expected[0] == 0
+    assert study.batch(impulse={"a": [-100, -10]}).expected[:, 0] == pytest.approx([0, 30])
+    assert study.run({"a": -400}).expected[0] == -400  # as Mental Modeler's scenarios may ask

@@ -15,6 +15,7 @@ from cognimat.golden.cognitive_map import MapModel
 from cognimat.golden.jit import Numbers
 from cognimat.spec.cognitive_map.design import MapDesign
 from cognimat.spec.cognitive_map.ratings import RatingTable
+from cognimat.spec.cognitive_map.roster import scale_of
 from cognimat.spec.cognitive_map.schema import Scenario
 from cognimat.spec.schema import Spec
 from cognimat.tasks.settling import CLAMP, IMPULSE, STATUSES, UNTOUCHED, Ends, Settler
@@ -71,6 +72,8 @@ class Study:
         # A baseline that is still moving can be compared only with a run of the same length.
         if start == "baseline" and STATUSES[ends.how[0, 0]] != "out of steps":
             self._start = cells
+            if period := ends.how[0, 2]:  # so that a scenario ends in the baseline's phase
+                self._start = self._settler.run(cells, _NOTHING, -self._settle.steps % period, 0)[1]
         self._baseline = self._in_units(ends.values[0])
         self.baseline = self._outcome(ends, 0)
 
@@ -143,7 +146,7 @@ class Study:
             ways[:, k] = np.where(used, way, UNTOUCHED)
             with self.roster.about(j, "clamp" if way == CLAMP else "impulse"):
                 wanted = given[used, k] + self._now[j] * (way == IMPULSE)
-                levels[used, k] = self._codes(j, wanted, exactly=way == CLAMP)
+                levels[used, k] = self._codes(j, wanted, wanted if way == CLAMP else [])
         ends, _ = self._run(self._start, (np.array([a[0] for a in actions]), ways, levels))
         return self._outcome(ends, slice(None))
 
@@ -159,7 +162,9 @@ class Study:
     def _actions(self, clamp: Actions, impulse: Actions) -> Iterator[tuple[int, int, Any]]:
         seen = set()
         for key, way, actions in (("clamp", CLAMP, clamp), ("impulse", IMPULSE, impulse)):
-            for name, given in (actions or {}).items():
+            if not (actions is None or hasattr(actions, "items")):
+                raise InputError(f"expected a value by concept, got {actions!r:.60}", key=key)
+            for name, given in () if actions is None else actions.items():
                 if (j := self.roster.finder.index(name, key)) in seen:
                     raise InputError(f"acts on {name!r:.60} a second time; keep one", key=key)
                 seen.add(j)
@@ -170,20 +175,27 @@ class Study:
         which, ways, levels = [], [], []
         for j, way, given in self._actions(clamp, impulse):
             with self.roster.about(j, "clamp" if way == CLAMP else "impulse"):
-                three = self.roster.table(j).level(given, self._now[j], relative=way == IMPULSE)
-                is_level = way == CLAMP and not any(isinstance(g, str) for g in _each(given))
-                levels.append(self._codes(j, np.array(three), exactly=is_level))
+                table, now, relative = self.roster.table(j), self._now[j], way == IMPULSE
+                three = table.level(given, now, relative=relative)
+                named = [
+                    table.level(each, now)[1]
+                    for each in _each(given)
+                    if (table.named(each) is not None if isinstance(each, str) else not relative)
+                ]
+                levels.append(self._codes(j, np.array(three), named))
             which.append(j)
             ways.append(way)
         return np.array(which, int), np.array([ways], int), np.reshape(levels, (-1, 3)).T
 
-    def _codes(self, j: int, levels: Numbers, *, exactly: bool) -> Numbers:
-        """A level that the user gave `exactly` must be within the limit. A change stops there."""
-        roster, limit = self.roster, self.spec.map.limit
-        if exactly:
-            values = roster.scaled(j, levels)
-        else:
-            values = ((levels - roster.origin[j]) / roster.unit[j]).clip(-limit, limit)
+    def _codes(self, j: int, levels: Numbers, named: ArrayLike) -> Numbers:
+        """Levels that the user `named` must be within the limit.
+
+        A change stops there, and at the bottom of a scale that starts at 0.
+        """
+        roster, keys = self.roster, self.spec.map
+        lowest = roster.scaled(j, named).min(initial=min(0, self._start[0, j] * self._value.step))
+        floor = -keys.limit if scale_of(keys)[0] else lowest
+        values = ((levels - roster.origin[j]) / roster.unit[j]).clip(floor, keys.limit)
         return self._value.quantise(values) if self._fixed else values / self._value.step
 
     def _run(

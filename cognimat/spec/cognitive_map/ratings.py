@@ -53,6 +53,10 @@ class RatingTable:
         good = {"more": 1, "less": -1}.get(self.better or "")
         return ({"better": good, "worse": -good} if good else {}) | {"more": 1, "less": -1}
 
+    def named(self, word: str) -> Sequence[float] | None:
+        """The three numbers of a word for a level, if it is one."""
+        return _entry(self.levels, word)
+
     def word(self, level: float) -> str:
         return _nearest(self.levels, level)
 
@@ -80,12 +84,11 @@ class RatingTable:
             raise InputError(
                 f'{given!r:.40} is no value; give a number, a word, "+4%", or a list of three'
             )
-        text = plain(given).replace("−", "-")
         for table, origin in ((self.levels, 0.0), (self.changes, now)):
-            for word, (low, middle, high) in table.items():
-                if plain(word) == text:
-                    return origin + low, origin + middle, origin + high
-        level = now + self._per_cent(text, now)
+            if three := _entry(table, given):
+                low, middle, high = three
+                return origin + low, origin + middle, origin + high
+        level = now + self._per_cent(plain(given).replace("−", "-"), now)
         return level, level, level
 
     def _per_cent(self, text: str, now: float) -> float:
@@ -102,6 +105,10 @@ class RatingTable:
             raise InputError(f'is at 0, of which {size} % is nothing; write "{size}% of range"')
         whole = self.high - self.low if of_range else abs(now)
         return self._ways.get(way, 1) * float(sign + size.replace(",", ".")) / 100 * whole
+
+
+def _entry(table: Mapping[str, Sequence[float]], word: str) -> Sequence[float] | None:
+    return next((three for known, three in table.items() if plain(known) == plain(word)), None)
 
 
 def _nearest(table: Mapping[str, Sequence[float]], number: float) -> str:
