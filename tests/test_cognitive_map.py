@@ -182,3 +182,20 @@ def test_a_malformed_map_is_refused(cli, text, message):
     answer = cli("scenario", write(f'kind = "cognitive-map"\n[map]\n{text}'))
     assert (answer.status, message in answer.err) == (2, True), answer.err
     assert not Path("build").exists()
+
+
+def test_measurements_with_names_are_matched_by_name():
+    class Series(list):
+        """Like pandas's: numbers in a row, with names, and no Mapping."""
+
+        def items(self):
+            return zip("ba", self, strict=True)
+
+    concepts = [{"name": name, "measured": True} for name in "ab"]
+    with cognimat.open(map_spec({"edges": [["a", "b", 1]]}, concepts=concepts)) as agent:
+        assert agent.step(Series([0.25, 0.75])).values == {"a": 0.75, "b": 0.25}
+        table = Series([[0.25, 0.5], [0.75, 1]])
+        assert agent.run({"measurement": table})["value"].tolist() == [[0.75, 0.25], [1, 0.5]]
+        assert agent.run({"measurement": {"B": [0.125]}})["value"].tolist() == [[1, 0.125]]
+        with pytest.raises(cognimat.InputError, match="measurement: expected numbers"):
+            agent.run({"measurement": [[1, 0], [1]]})

@@ -11,7 +11,6 @@ from cognimat.errors import InputError, suggest
 from cognimat.golden.cog import Backend
 from cognimat.spec.cognitive_map.roster import Roster
 from cognimat.spec.cognitive_map.schema import MapSpec
-from cognimat.spec.table import plain
 
 
 class Tick(NamedTuple):
@@ -46,11 +45,16 @@ class MapAgent(Agent):
         return answer
 
     def run(self, samples: Mapping[str, ArrayLike]) -> dict[str, NDArray[np.float64]]:
-        """NaN in a `measurement` is a gap, and with no `measurement` all are."""
+        """`measurement` has rows, or a column by concept. NaN is a gap, as is what is left out."""
         fields = dict(samples)
         if self.measured and ("measurement" in fields or "first" in fields):
             blank = (np.size(fields.get("first", ())), len(self.measured))
-            given = np.asarray(fields.get("measurement", np.full(blank, np.nan)), float)
+            given = fields.get("measurement", np.full(blank, np.nan))
+            if hasattr(given, "items"):  # columns by name, as in a pandas table
+                columns = {self._slot(name): column for name, column in given.items()}
+                gaps = np.full(max(map(np.size, columns.values()), default=0), np.nan)
+                given = _reals([columns.get(k, gaps) for k in range(len(self.measured))]).T
+            given = _reals(given)
             fields["measurement"] = np.where(np.isnan(given), 0, given)
             fields["missing"] = np.isnan(given) | np.asarray(fields.get("missing", False), bool)
         return super().run(fields)
@@ -68,9 +72,11 @@ class MapAgent(Agent):
         )
 
     def _row(self, measurements: Any) -> Any:
-        if measurements is None or isinstance(measurements, Mapping):
-            given, measurements = measurements or {}, [None] * len(self.measured)
-            for name, level in given.items():
+        # A row of a pandas table has names too, though it is no Mapping.
+        if measurements is None or hasattr(measurements, "items"):
+            given = () if measurements is None else measurements.items()
+            measurements = [None] * len(self.measured)
+            for name, level in given:
                 slot = self._slots[name] if name in self._slots else self._slot(name)
                 measurements[slot] = self._number(slot, level) if isinstance(level, str) else level
         try:
@@ -88,11 +94,19 @@ class MapAgent(Agent):
         return self._slots[name]
 
     def _number(self, slot: int, word: str) -> float:
-        levels = self._roster.table(self._roster.measured[slot]).levels
-        for known, (_, middle, _) in levels.items():
-            if plain(known) == plain(word):
-                return middle
-        hint = suggest(word, levels)
+        table = self._roster.table(self._roster.measured[slot])
+        if three := table.named(word):
+            return three[1]
+        hint = suggest(word, table.levels)
         raise InputError(
             f"{word!r:.40} is not in its rating table; {hint}", key=self.measured[slot]
         )
+
+
+def _reals(given: Any) -> NDArray[np.float64]:
+    try:
+        return np.asarray(given, float)
+    except (TypeError, ValueError):
+        raise InputError(
+            "expected numbers, as many for each concept, with NaN for a gap", key="measurement"
+        ) from None
