@@ -11,6 +11,7 @@ from support import write
 
 import cognimat
 from cognimat.cognitive_map import fit, map_of, read_map
+from cognimat.kinds import find_kind
 from cognimat.spec.cognitive_map.design import MapDesign
 from cognimat.tasks.reconstruction import Misfit
 
@@ -151,3 +152,28 @@ def test_the_main_job(cli):
     for name in ("map", "centrality", "scenario-1", "scenario-2", "residuals"):
         drawing = ElementTree.parse(Path(report).with_name("report-figures") / f"{name}.svg")
         assert "Cost" in "".join(drawing.getroot().itertext())
+
+
+@pytest.mark.parametrize("fixed", [True, False])
+def test_a_measurement_out_of_range_is_scored_as_it_was_logged(tmp_path, fixed):
+    logged(tmp_path, (0.9, -0.3))  # from 40 to 60, which the map's c never nears
+    concepts = [{"name": "c", "column": "tag 7", "range": [0, 1], "held": False}]
+    task = {"csv": str(tmp_path / "log.csv")}
+    spec = cognimat.resolve(map_spec({"edges": [["a", "c", 0]]}, concepts=concepts, task=task))
+    late = np.genfromtxt(
+        (tmp_path / "log.csv").read_text().replace(",", ".").split("\n"), delimiter=";"
+    )[151:, 2]
+    expected = 1 - np.nanmean((0.5 - late) ** 2) / np.nanvar(late)
+    assert find_kind(spec.kind).score(spec, {}, fixed=fixed) == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_concept_with_a_tolerance_needs_its_column(tmp_path):
+    logged(tmp_path, (0.9, -0.3))
+    keys, task = {"edges": [["a", "b", 1], ["b", "c", 1]]}, {"csv": str(tmp_path / "log.csv")}
+    concept = {"name": "c", "tolerance": 0.1}
+    with pytest.raises(cognimat.InputError, match="has no column for 'c'"):
+        cognimat.resolve(map_spec(keys, concepts=[concept], task=task))
+    with cognimat.open(
+        map_spec(keys, concepts=[concept | {"measured": False}], task=task)
+    ) as agent:
+        assert agent.measured == ["a", "b"]

@@ -121,9 +121,8 @@ def _with_log(spec: MapSpec, graph: Graph) -> Graph:
         return graph.model_copy(update={"notes": made})
 
     logged = set(logged_names(spec, graph.names))
-    notes |= {
-        j: notes.get(j, {}) | {"logged": True} for j, n in enumerate(graph.names) if n in logged
-    }
+    in_log = {j for j, name in enumerate(graph.names) if name in logged}
+    notes |= {j: notes.get(j, {}) | {"logged": True} for j in in_log}
     # An initial value in a concept's units cannot be judged before its range is known.
     concepts = [concept.model_copy(update={"initial": None}) for concept in spec.concepts]
     roster = Roster(spec.model_copy(update={"graph": noted(), "concepts": concepts}))
@@ -132,6 +131,15 @@ def _with_log(spec: MapSpec, graph: Graph) -> Graph:
             "has no column with a concept's name; give some of [[concepts]] their `column`",
             key=f"task.{spec.task.source}",
         )
+    for concept in spec.concepts:
+        j = roster.finder.index(concept.name, "concepts")
+        is_sensor = concept.tolerance or concept.fusion or concept.k1 or concept.k2
+        if is_sensor and concept.measured is None and not (concept.column or j in in_log):
+            raise InputError(
+                f"has no column for {concept.name!r:.60}, which has a tolerance or a fusion; give "
+                "the concept its `column`, or set its `measured` to false",
+                key=f"task.{spec.task.source}",
+            )
     rows = whole_log(spec, roster)
     early = np.ma.masked_invalid(rows[: held_out(len(rows))])
     open_ended = {

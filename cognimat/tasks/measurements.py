@@ -104,9 +104,20 @@ def samples_of(port: Port, roster: Roster, rows: Numbers) -> Numbers:
 
 
 def run_on(cog: Backend, roster: Roster, rows: Numbers) -> dict[str, Numbers]:
-    """The result at the end of each row."""
+    """The result at the end of each row. A residual is from the log's own number, unclipped."""
     results = cog.run_reals(samples_of(cog.layout.sample, roster, rows))
-    return cog.layout.result.split(results[roster.ticks - 1 :: roster.ticks])
+    fields = cog.layout.result.split(results[roster.ticks - 1 :: roster.ticks])
+    if roster.watched and cog.fixed:  # float takes any number
+        port = cog.layout.sample.fields["measurement"]
+        ends = (
+            np.add(port.origin, port.lsb * end)
+            for end in (port.format.min_code, port.format.max_code)
+        )
+        lost = watched_columns(roster, np.nan_to_num(rows - rows.clip(*ends)))
+        fields["residual"] -= (
+            lost * (np.arange(len(rows)) + roster.ticks > 1)[:, None]
+        )  # not tick 0
+    return fields
 
 
 def explained(residuals: Numbers, measurements: Numbers) -> Numbers:
