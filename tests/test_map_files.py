@@ -13,6 +13,7 @@ import pytest
 import cognimat
 from cognimat import InputError
 from cognimat.cognitive_map import (
+    centrality,
     compose,
     from_networkx,
     hierarchy,
@@ -150,6 +151,9 @@ REFUSED = [
     ("csv", LIST + "Rain,Price,\n", "line 5: '' is no weight"),
     ("csv", LIST + "Rain,Price,1e99\n", "line 5: '1e99' is no weight"),
     ("csv", LIST + "Rain.,Price,1\n", "has 'Rain' and 'Rain.'; spell them alike"),
+    ("csv", LIST + "Rain\u200b,Price,1\n", "has 'Rain' and 'Rain\\u200b'; spell them alike"),
+    ("csv", LIST + "# Rain,Price,1\n", "has 'Rain' and '# Rain'; spell them alike"),
+    ("csv", "from,to,Polarity,strength\na,b,+,1\nb,c,-,1\n", "line 3: has a negative sign beside"),
     ("csv", ",a,b,Total\na,0,1,1\nb,0,0,0\nTotal,0,1,1\n", "a row and a column of 'Total'"),
     ("csv", "0,1\n1,0\n", "is neither a matrix"),
     ("csv", "", "is neither a matrix"),
@@ -243,3 +247,19 @@ def test_names_stay_text_in_the_tables_and_come_back(cli):
     assert read_map("build/m/edges.csv") == read_map("m.csv")
     first = cli("analyse", "m.toml", "--json").json["centrality"][0]
     assert (first["name"], first["indegree"], first["outdegree"]) == ("Crop", 1.62, 0.25)
+
+
+@pytest.mark.parametrize(
+    ("command", "name"), [("analyse", "edges"), ("scenario", "scenarios"), ("fit", "fitted")]
+)
+def test_no_command_writes_over_the_map(cli, command, name):
+    Path(f"{name}.csv").write_text(LIST)
+    Path("m.toml").write_text(f'kind = "cognitive-map"\nmap.file = "{name}.csv"')
+    assert f"{name}.csv: is read by the spec" in cli(command, "m.toml", "--out", ".").err
+    assert Path(f"{name}.csv").read_text() == LIST
+
+
+def test_an_edge_of_unknown_weight_gives_its_concepts_their_roles():
+    ranked = centrality(read("source,target,weight\na,b,?\nb,c,1\nc,d,0\n"))
+    roles = {row["name"]: row["role"] for row in ranked}
+    assert roles == {"a": "driver", "b": "ordinary", "c": "receiver", "d": "isolated"}

@@ -62,11 +62,13 @@ def centrality(drawn: Map) -> list[dict[str, Any]]:
         if not math.isnan(weight):
             outward[source] += abs(weight)
             inward[target] += abs(weight)
+    linked = [edge for edge, weight in drawn.edges.items() if weight]  # unknown ones too
+    causes, effects = ({edge[end] for edge in linked} for end in (0, 1))
     roles = (("isolated", "driver"), ("receiver", "ordinary"))
     rows: list[dict[str, Any]] = [
         {
             "name": name,
-            "role": roles[inward[name] > 0][outward[name] > 0],
+            "role": roles[name in effects][name in causes],
             "indegree": inward[name],
             "outdegree": outward[name],
             "centrality": inward[name] + outward[name],

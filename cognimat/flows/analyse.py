@@ -7,6 +7,7 @@ from typing import Any
 from cognimat.cognitive_map.structure import centrality, hierarchy, map_of
 from cognimat.files import replace_keeping
 from cognimat.report.tables import aligned, csv_of, printable, table_of
+from cognimat.spec.cognitive_map.reading import spare_inputs
 from cognimat.spec.schema import Spec
 
 _SHOWN = 10
@@ -26,6 +27,7 @@ def analyse(spec: Spec, out: Path) -> dict[str, Any]:
         out / "concepts.csv": table_of(ranked),
         out / "edges.csv": [["source", "target", "weight"], *drawn.keys()["edges"]],
     }
+    spare_inputs(spec, *tables)
     for path, table in tables.items():
         replace_keeping(path, csv_of(table).encode())
     return {

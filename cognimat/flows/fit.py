@@ -12,6 +12,7 @@ from cognimat.files import keep_earlier, replace_keeping
 from cognimat.kinds import find_kind
 from cognimat.report.tables import csv_of, printable
 from cognimat.search.executor import Executor
+from cognimat.spec.cognitive_map.reading import spare_inputs
 from cognimat.spec.reader import MAX_SPEC_BYTES
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import state_sha256
@@ -30,6 +31,7 @@ def fit(spec: Spec, out: Path) -> dict[str, Any]:
 
 def fit_on(executor: Executor, spec: Spec, out: Path) -> tuple[Spec, dict[str, Any]]:
     """The fitted spec, and the result. It is one search, so it leaves the workers idle."""
+    spare_inputs(spec, out / "fitted.csv")
     kind, began = find_kind(spec.kind), time.perf_counter()
     with progress.bar("Fitting") as advance:
         fitted, result = kind.fit(spec, advance)

@@ -9,6 +9,7 @@ from cognimat.cognitive_map.study import Study
 from cognimat.errors import InputError, suggest
 from cognimat.files import replace_keeping
 from cognimat.report.tables import aligned, csv_of, printable, table_of
+from cognimat.spec.cognitive_map.reading import spare_inputs
 from cognimat.spec.cognitive_map.schema import Scenario
 from cognimat.spec.schema import Spec
 from cognimat.spec.table import plain
@@ -26,6 +27,7 @@ def scenario(
     backend: str = "float",
 ) -> dict[str, Any]:
     """The one that `clamp` and `impulse` make up; else the spec's that is named; else all."""
+    spare_inputs(spec, out / "scenarios.csv")
     studies = {backend: Study(spec, backend)}
     ideal, fixed = (studies.get(each) or Study(spec, each) for each in ("float", "fixed"))
     chosen = list(ideal.scenarios())

@@ -7,8 +7,9 @@ from cognimat.errors import InputError, blame
 from cognimat.spec.cognitive_map.drawing import Map, Names, compose, weight_of
 from cognimat.spec.cognitive_map.markup import read_bytes, read_sheet
 from cognimat.spec.cognitive_map.mmp import read_mmp
-from cognimat.spec.cognitive_map.schema import MapKeys
+from cognimat.spec.cognitive_map.schema import MapKeys, MapSpec
 from cognimat.spec.cognitive_map.sheets import map_in
+from cognimat.spec.schema import Spec
 from cognimat.spec.table import read_rows
 
 #: The keys that say what the concepts and the edges are.
@@ -27,6 +28,20 @@ def read_map(path: str | os.PathLike[str], sheet: str | None = None) -> Map:
             case ".xls" | ".xlsb" | ".ods" | ".numbers":
                 raise InputError("is in a format that is not read; save it as .xlsx or as CSV")
         return map_in(read_rows(file))
+
+
+def spare_inputs(spec: Spec, *outputs: Path) -> None:
+    """Refuse to write over a map's own files or its log."""
+    if not isinstance(spec, MapSpec):
+        return
+    folder, keys = spec.task.folder_for(spec.file), spec.map
+    names = (*(keys.file or ()), *(each.file for each in keys.fragments or ()), spec.task.csv)
+    inputs = [folder / name for name in names if name and (folder / name).exists()]
+    for path in outputs:
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise InputError(
+                "is read by the spec, and would be replaced; give another --out", file=path
+            )
 
 
 def map_of_keys(keys: MapKeys, folder: Path) -> Map:

@@ -12,6 +12,7 @@ _HEADINGS = (
     ("target", "to", "effect"),
     ("weight", "influence", "strength", "value"),
 )
+_SIGNS = ("sign", "polarity")
 _NO_EDGE = (GAPS - {"?"}) | {"0"}
 
 
@@ -50,6 +51,7 @@ def _headings(rows: Rows) -> tuple[int, list[int]] | None:
 
 def _edge_list(rows: Rows, number: int, places: list[int]) -> Map:
     drawn, header = Map(), rows[number][1]
+    signs = [n for n, heading in enumerate(header) if plain(heading) in _SIGNS]
     for line, row in rows[number + 1 :]:
         source, target, weight = (row[n] if n < len(row) else "" for n in places)
         if row == header or (not (source and target) and _is_aside(row[0])):
@@ -57,11 +59,19 @@ def _edge_list(rows: Rows, number: int, places: list[int]) -> Map:
         where = f"line {line}"
         if any(row[len(header) :]):
             raise InputError("has more cells than the header; quote a decimal comma", key=where)
-        drawn.link(_name(source), _name(target), weight_of(weight, where), where)
+        size = weight_of(weight, where)
+        if size > 0 and any(
+            plain(row[n]).startswith(("-", "−", "'-", "neg")) for n in signs if n < len(row)
+        ):
+            raise InputError(
+                "has a negative sign beside its weight; put it in the weight", key=where
+            )
+        drawn.link(_name(source), _name(target), size, where)
     # Nothing else lists the concepts, so a slip of the pen would make a new one.
     alike: dict[str, str] = {}
     for name in drawn.names:
-        first = alike.setdefault(plain(unicodedata.normalize("NFKC", name)).rstrip(".,;:"), name)
+        visible = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name)))
+        first = alike.setdefault(plain(visible).rstrip(".,;:").lstrip("# "), name)
         if first != name:
             raise InputError(f"has {first!r:.60} and {name!r:.60}; spell them alike, or rename one")
     return drawn
