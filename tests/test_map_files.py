@@ -263,3 +263,12 @@ def test_an_edge_of_unknown_weight_gives_its_concepts_their_roles():
     ranked = centrality(read("source,target,weight\na,b,?\nb,c,1\nc,d,0\n"))
     roles = {row["name"]: row["role"] for row in ranked}
     assert roles == {"a": "driver", "b": "ordinary", "c": "receiver", "d": "isolated"}
+
+
+def test_a_part_of_a_map_is_never_lost_among_the_others(cli):
+    Path("a.csv").write_text(LIST)
+    Path("empty.csv").write_text("source,target,weight\n")
+    twice = {"fragments": [{"file": "a.csv", "name": name} for name in ("farm", "Farm")]}
+    for keys, message in ((twice, "rename one"), ({"file": ["a.csv", "empty.csv"]}, "no concepts")):
+        with pytest.raises(InputError, match=message):
+            cognimat.resolve(cognimat.load({"kind": "cognitive-map", "map": keys}))

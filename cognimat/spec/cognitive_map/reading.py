@@ -50,9 +50,18 @@ def map_of_keys(keys: MapKeys, folder: Path) -> Map:
     if len(parts) > 1:
         for part, file in zip(parts, keys.file or (), strict=True):
             part.notes = {n: part.notes.get(n, {}) | {"group": Path(file).stem} for n in part.names}
-    for n, fragment in enumerate(keys.fragments or ()):
+    fragments = keys.fragments or []
+    for n, fragment in enumerate(fragments):
+        if fragment.name.casefold() in (other.name.casefold() for other in fragments[:n]):
+            raise InputError(
+                "is an earlier fragment's too; rename one", key=f"map.fragments[{n}].name"
+            )
         part = read_map(folder / fragment.file, fragment.sheet)
         parts.append(part.under(fragment.name, fragment.shared, f"map.fragments[{n}].shared"))
+    files = [*(keys.file or ()), *(fragment.file for fragment in fragments)]
+    for part, file in zip(parts, files, strict=True):
+        if not part.names:
+            raise InputError("has no concepts; fill it in, or leave it out", file=folder / file)
     whole = parts[0] if len(parts) == 1 else compose(*parts)
 
     own = _written(keys, whole.names)
