@@ -7,7 +7,8 @@ from typing import Any, cast
 from cognimat.errors import InputError
 from cognimat.kinds import find_kind, resolve
 from cognimat.spec.formats import Format
-from cognimat.spec.schema import Section, Spec, assign
+from cognimat.spec.schema import Spec, assign
+from cognimat.spec.section import Section
 from cognimat.spec.writer import is_numeric
 
 

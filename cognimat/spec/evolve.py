@@ -5,7 +5,8 @@ from typing import ClassVar
 from pydantic import Field
 
 from cognimat.errors import InputError
-from cognimat.spec.schema import Section, derived
+from cognimat.spec.schema import derived
+from cognimat.spec.section import Section
 
 
 class Evolve(Section):

@@ -21,9 +21,7 @@ from pydantic import (
 from cognimat.errors import InputError
 from cognimat.spec.formats import Format, Rounding
 from cognimat.spec.io.schema import Io
-from cognimat.spec.section import AnyCase as AnyCase
-from cognimat.spec.section import OneOrMore as OneOrMore
-from cognimat.spec.section import Section as Section
+from cognimat.spec.section import AnyCase, OneOrMore, Section
 
 MAX_INPUTS = 4096
 MAX_MEMBERS = 32

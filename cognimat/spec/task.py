@@ -7,18 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from cognimat.errors import InputError
-from cognimat.spec.schema import (
-    MAX_INPUTS,
-    MAX_MEMBERS,
-    UNBOUNDED,
-    AnyCase,
-    Bounds,
-    Counts,
-    Names,
-    OneOrMore,
-    Section,
-    derived,
-)
+from cognimat.spec.schema import MAX_INPUTS, MAX_MEMBERS, UNBOUNDED, Bounds, Counts, Names, derived
+from cognimat.spec.section import AnyCase, OneOrMore, Section
 
 #: Scoring starts its episodes from here, whatever the learner's seed, so that scores are paired.
 SCORE_SEED = 1_000_000

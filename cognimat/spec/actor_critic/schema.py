@@ -7,19 +7,17 @@ from pydantic import AfterValidator, Field
 from cognimat.spec.dynamic_net.schema import EncoderNet
 from cognimat.spec.formats import Format
 from cognimat.spec.schema import (
-    AnyCase,
     Bounds,
     Counts,
     FineFormatKey,
     FormatKey,
     Names,
-    OneOrMore,
     Reals,
     RoundingKey,
-    Section,
     Spec,
     derived,
 )
+from cognimat.spec.section import AnyCase, OneOrMore, Section
 from cognimat.spec.task import Score, Task
 
 MAX_TILINGS = 64

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from cognimat.spec.concept import Transfer
-from cognimat.spec.schema import AnyCase, FormatKey, OneOrMore, Section, Spec, derived
+from cognimat.spec.schema import FormatKey, Spec, derived
+from cognimat.spec.section import AnyCase, OneOrMore, Section
 from cognimat.spec.task import Task
 
 MAX_CONCEPTS = 1 << 17

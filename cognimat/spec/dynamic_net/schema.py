@@ -6,7 +6,8 @@ from pydantic import Field
 
 from cognimat.spec.evolve import Evolve
 from cognimat.spec.neuron import Activation
-from cognimat.spec.schema import AnyCase, FormatKey, OneOrMore, RoundingKey, Section, Spec, derived
+from cognimat.spec.schema import FormatKey, RoundingKey, Spec, derived
+from cognimat.spec.section import AnyCase, OneOrMore, Section
 from cognimat.spec.task import Score, Task
 
 MAX_NEURONS = 4096

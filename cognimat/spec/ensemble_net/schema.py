@@ -5,15 +5,8 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from cognimat.spec.evolve import Evolve
-from cognimat.spec.schema import (
-    MAX_INPUTS,
-    AnyCase,
-    Counts,
-    FormatKey,
-    Section,
-    Spec,
-    derived,
-)
+from cognimat.spec.schema import MAX_INPUTS, Counts, FormatKey, Spec, derived
+from cognimat.spec.section import AnyCase, Section
 from cognimat.spec.task import SCORE_SEED, Task
 
 MAX_NEURONS = 4096
