@@ -1,6 +1,7 @@
 """The board shell: a cog, its source of samples, and a serial port that reaches its bus."""
 
 import math
+import warnings
 from typing import Any
 
 from amaranth import Cat, Elaboratable, Module, Mux, Signal
@@ -20,6 +21,9 @@ from cognimat.hdl.loop import Loop
 from cognimat.spec.io.design import IoDesign, Pace
 from cognimat.spec.loop import loop_design
 from cognimat.spec.schema import Spec
+
+# A host makes a design only to learn its layout and its timing, and never elaborates it.
+warnings.filterwarnings("ignore", r"<cognimat\..* created but never used")
 
 #: With fewer clock cycles to a bit, a receiver cannot find its middle.
 LEAST_DIVISOR = 4
