@@ -2,12 +2,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-all lint bench
 
 demo: .venv/installed
 	$(BIN)/cognimat run examples/cartpole.toml
 
 test: .venv/installed-for-tests
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
+
+test-all: .venv/installed-for-tests
 	$(BIN)/python -m pytest -n auto --dist worksteal
 
 lint: .venv/installed-for-tests

@@ -124,7 +124,7 @@ def test_the_loop_adds_four_cycles_to_the_cogs_latency():
 @pytest.fixture
 def slow_clock(monkeypatch):
     """The least that the link allows, so that the state is read in few cycles."""
-    monkeypatch.setattr(serial_engine, "clock_for", lambda *_: SimpleNamespace(mhz=4))
+    monkeypatch.setattr(serial_engine, "clock_of", lambda _: SimpleNamespace(hz=4e6))
 
 
 @pytest.mark.verilator

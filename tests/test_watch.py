@@ -5,11 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import MOTOR, resolved
+from support import KIND, MOTOR, resolved
 
 from cognimat.backends import Blueprint
+from cognimat.boards.build import check_fit
+from cognimat.boards.catalogue import find_board
 from cognimat.flows import flash
+from cognimat.flows.build import resources_of
 from cognimat.pins import recording
+from cognimat.pins.design import timing_facts
 from cognimat.sim.serial_engine import Armed, connect
 
 pytestmark = pytest.mark.verilator
@@ -77,8 +81,15 @@ def test_flash_leaves_an_armed_board_alone():
             flash._refuse_if_armed(blueprint, engine.port.name)
 
 
-def test_the_example_builds_with_its_pins_and_states_its_delay(cli):
+def test_the_motor_example_fits_and_states_its_delay():
+    spec = resolved(MOTOR)
+    check_fit(resources_of(spec), find_board("icebreaker"), KIND.remedies)
+    facts = timing_facts(spec)
+    assert facts["period_cycles"] == 24_000
+    assert facts["delay_seconds"] == facts["delay_cycles"] / 12e6 < 20e-6
+
+
+def test_the_motor_example_is_placed_and_routed(cli):
     built = cli("build", MOTOR, "--json").json
-    assert built["period_cycles"] == 24_000
-    assert built["delay_seconds"] == built["delay_cycles"] / 12e6 < 20e-6
+    assert built["delay_cycles"] == timing_facts(resolved(MOTOR))["delay_cycles"]
     assert built["predicted"] == {name: built["resources"][name]["used"] for name in ("ram", "dsp")}
