@@ -399,3 +399,11 @@ def test_a_heading_that_the_export_guards_loads_again(cli):
     assert "'+12V" in Path("rules.csv").read_text()
     agent.load_rules("rules.csv")
     assert agent.rules() == [{"rule": 0, "+12V": 4, "y0": 1}]
+
+
+def test_decisions_with_no_word_to_teach_them_are_refused():
+    ranges = {"inputs": {"columns": ["x"]}, "decisions": {"columns": ["y"]}}
+    task = {name: keys | {"low": 0, "high": 1} for name, keys in ranges.items()}
+    with cognimat.open(cognimat.load({"kind": "situational", "task": task})) as agent:
+        with pytest.raises(cognimat.InputError, match="teach: is missing"):
+            agent.run({"observation": [0.5], "taught": [1.0]})

@@ -80,6 +80,10 @@ class SituationalAgent(Agent):
             lessons = port.split(rows[rows[:, port.span("teach")].any(1)])
             for name, field in (("observation", design.situation), ("taught", design.decision)):
                 codes_of(field, lessons[name], name)
+        elif "taught" in samples:
+            raise InputError(
+                "is missing, so `taught` would be ignored; give 1 to learn", key="teach"
+            )
         else:
             count = len(np.atleast_1d(samples.get("observation", ())))
             samples = {"taught": np.zeros((count, design.outputs)), **samples}
