@@ -45,7 +45,7 @@ class Link(wiring.Component):
 
     def __init__(self, cog: Core, frames: protocol.Frames, clock_hz: float) -> None:
         self._frames, self._divisor = frames, clock_hz / protocol.BAUD
-        self._gap_cycles = round(clock_hz * protocol.GAP_SECONDS)
+        self._gap_cycles, size = round(clock_hz * protocol.GAP_SECONDS), frames.record_bytes
         super().__init__(
             {
                 "rx": In(1, init=1),
@@ -53,7 +53,7 @@ class Link(wiring.Component):
                 "samples": Out(cog.i.signature.flip()),
                 "results": In(cog.o.signature),
                 "bus": Out(cog.bus.signature.flip()),
-                "record": In(stream.Signature(8 * frames.record_bytes)),
+                **({"record": In(stream.Signature(8 * size))} if size else {}),
             }
         )
 
@@ -84,9 +84,7 @@ class Link(wiring.Component):
         def checksum(byte: Any) -> None:
             m.d.comb += [crc.valid.eq(1), crc.data.eq(byte), crc.start.eq(count == 0)]
 
-        replying = Signal()
-        telling = self._tell(m, uart, replying) if self._frames.record_bytes else 0
-
+        to_send = self._share(m, uart) if self._frames.record_bytes else uart.to_send
         with m.FSM():
             with m.State("receive"):
                 with m.If(uart.received.valid):
@@ -128,10 +126,8 @@ class Link(wiring.Component):
             with m.State("reply"):
                 body = Mux(count == 0, Cat(header, greeted), reply[:8])
                 byte = Mux(count < answered, body, Mux(count == answered, crc.crc[8:], crc.crc[:8]))
-                m.d.comb += [replying.eq(1), uart.to_send.valid.eq(1)]
-                with m.If(telling == 0):
-                    m.d.comb += uart.to_send.payload.eq(byte)
-                with m.If(uart.to_send.ready & (telling == 0)):
+                m.d.comb += [to_send.valid.eq(1), to_send.payload.eq(byte)]
+                with m.If(to_send.ready):
                     m.d.sync += count.eq(count + 1)
                     with m.If(count < answered):
                         checksum(body)
@@ -142,15 +138,17 @@ class Link(wiring.Component):
                         m.next = "receive"
         return m
 
-    def _tell(self, m: Module, uart: Uart, replying: Signal) -> Any:
-        """Lend the transmitter to a record while no reply has it. High until its frame is out."""
+    def _share(self, m: Module, uart: Uart) -> Any:
+        """The replies' stream to the transmitter, which a record borrows while none has it."""
         m.submodules.telemetry = telemetry = Telemetry(self._frames.record_bytes)
         wiring.connect(m, wiring.flipped(self.record), telemetry.record)
-        lent, out = Signal(), telemetry.bytes
-        m.d.sync += lent.eq(out.valid & (lent | ~replying))
-        with m.If(telling := lent & out.valid):
+        lent, out, replies = Signal(), telemetry.bytes, stream.Signature(8).create()
+        m.d.sync += lent.eq(out.valid & (lent | ~replies.valid))
+        with m.If(lent & out.valid):
             wiring.connect(m, out, uart.to_send)
-        return telling
+        with m.Else():
+            wiring.connect(m, replies, uart.to_send)
+        return replies
 
 
 class Shell(Elaboratable):
