@@ -21,14 +21,14 @@ from cognimat.standalone import ChipLoop
 
 def fetch(spec: Spec, out: Path, *, port: str) -> dict[str, Any]:
     blueprint, kind = Blueprint.of(spec), find_kind(spec.kind)
-    design = loop_design(spec, blueprint.layout)
+    design, cog = loop_design(spec, blueprint.layout), blueprint.cog()
     with progress.bar("Reading the board"):
         with (
-            closing(connect(port, spec, blueprint.cog())) as engine,
+            closing(connect(port, spec, cog)) as engine,
             engine.paused(),
         ):
             board = Wired(blueprint.layout, engine)
-            state = Operator(engine, design_of(spec)).snapshot() if spec.io else board.read()
+            state = Operator(engine, design_of(spec, cog)).snapshot() if spec.io else board.read()
             plant = ChipLoop(board, design).save() if design else {}
     saved = save_fetched(spec, out, state, plant)
     with progress.bar("Scoring"):

@@ -68,13 +68,15 @@ def flash(
 
 def _refuse_if_armed(blueprint: Blueprint, device: str | None) -> None:
     """Only a board that holds this very design can be asked."""
+    if not device:
+        return
     try:
-        if device:
-            with closing(connect(device, blueprint.spec, blueprint.cog())) as engine:
-                engine.take_over()
-    except ToolError as error:
-        if isinstance(error, Armed):
-            raise
+        with closing(connect(device, blueprint.spec, blueprint.cog())) as engine:
+            engine.take_over()
+    except Armed:
+        raise
+    except ToolError:
+        pass
 
 
 def _reach(blueprint: Blueprint, programmer: Programmer, port: str | None) -> SerialEngine:

@@ -44,9 +44,10 @@ def watch(
 ) -> dict[str, Any]:
     """`seconds` and `save_every` are the plant's. With `arm`, the host is in charge."""
     blueprint = Blueprint.of(spec, checkpoint, frozen=frozen)
-    spec, design = blueprint.spec, design_of(blueprint.spec, blueprint.cog())
+    spec, cog = blueprint.spec, blueprint.cog()
+    design = design_of(spec, cog)
     with progress.bar("Reaching the board"):
-        engine = connect(port, spec, blueprint.cog())
+        engine = connect(port, spec, cog)
     with closing(engine), ThreadPoolExecutor(1) as disk, deferred_interrupt() as interrupted:
         operator, saves = Operator(engine, design), []
         held = {n: p.value for n, p in design.io.set_point.items() if arm and p.value is not None}

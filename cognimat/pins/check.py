@@ -11,14 +11,13 @@ import numpy as np
 from cognimat.backends import Blueprint
 from cognimat.boards.catalogue import find_board
 from cognimat.boards.clock import clock_of
-from cognimat.boards.protocol import Frames
 from cognimat.boards.shell import shell_of
 from cognimat.boards.synthesis import Synthesis
 from cognimat.hdl.io.guard import Guard
 from cognimat.hdl.io.loop import PinLoop
 from cognimat.hdl.io.rules import RULES
 from cognimat.hdl.netlist import TOP, socket_for
-from cognimat.pins.design import design_of
+from cognimat.pins.design import design_of, telemetry_keeps_up
 from cognimat.pins.operator import Operator, Records
 from cognimat.pins.replay import Replay
 from cognimat.sim.bench import BenchBoard
@@ -84,7 +83,7 @@ def check_pins(blueprint: Blueprint, level: str) -> dict[str, Any]:
     samples = max(_LEAST_SAMPLES, usual // timing.period)
     if samples * timing.period > most:
         return {"not_checked": f"a period has too many cycles to simulate as {level}"}
-    if Frames.of(design.layout).record_seconds > timing.seconds:
+    if not telemetry_keeps_up(design):
         return {"not_checked": "a period is too short for telemetry to tell of every sample"}
     with simulation(blueprint, level) as sim:
         random, pieces = np.random.default_rng(blueprint.spec.seed), min(8, samples // 3)

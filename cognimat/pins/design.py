@@ -19,10 +19,14 @@ def design_of(spec: Spec, cog: Cog | None = None) -> IoDesign:
     return io_design(spec, cog or cog_of(spec), clock_of(spec).hz)
 
 
+def telemetry_keeps_up(design: IoDesign) -> bool:
+    return protocol.Frames.of(design.layout).record_seconds <= design.timing.seconds
+
+
 def timing_facts(spec: Spec) -> dict[str, Any]:
     """More keys for the result of `build`."""
     design = design_of(spec)
-    timing, frames = design.timing, protocol.Frames.of(design.layout)
+    timing = design.timing
     return {
         "period_seconds": timing.seconds,
         "period_cycles": timing.period,
@@ -30,5 +34,5 @@ def timing_facts(spec: Spec) -> dict[str, Any]:
         "delay_cycles": design.delay,
         "pwm_hz": timing.clock_hz / timing.frame,
         "steps_per_second": 1 / timing.seconds,
-        "telemetry_keeps_up": frames.record_seconds <= timing.seconds,
+        "telemetry_keeps_up": telemetry_keeps_up(design),
     }

@@ -11,8 +11,6 @@ from amaranth.lib import wiring
 
 from cognimat.hdl.io.guard import Drive, Guard
 
-#: The most cycles from a cause to both pins at rest.
-REACTION_CYCLES = 4
 RULES = {
     "reset": "no pulse from a reset until it is armed",
     "stop": "no pulse from an open stop pin until it is armed again",
