@@ -59,7 +59,7 @@ class Plan:
                 key="hardware.board",
             ) from None
         self.sources = {name: text for name, text in files.items() if name.startswith("top.")}
-        self.sources["top.il"], around = allot(_without_indexed_names(files["top.il"]), board)
+        self.sources["top.il"], around = allot(files["top.il"], board)
         self.predicted = {n: self.synthesis.needs[n] + around[n] for n in ("ram", "dsp")}
 
         _, place, pack, *_ = json.loads(files["build_top.json"])["commands"]
@@ -125,11 +125,6 @@ class Plan:
 def _write(folder: Path, files: dict[str, str]) -> None:
     for name, text in files.items():
         (folder / name).write_text(text)
-
-
-def _without_indexed_names(rtlil: str) -> str:
-    """Amaranth names an array's elements like ``input[3]``, on which ABC9 can fail an assertion."""
-    return re.sub(r"(?m)(?<=\w)\[(\d+)\](?= |$)", r"_\1", rtlil)
 
 
 def _for_todays_nextpnr(arguments: list[str]) -> list[str]:

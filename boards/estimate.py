@@ -40,7 +40,12 @@ def allot(rtlil: str, board: Board) -> tuple[str, Counter[str]]:
 
         return _MEMORY.sub(allot_memory, module[0])
 
-    return _MODULE.sub(allot_module, rtlil), needs
+    return _MODULE.sub(allot_module, _without_indexed_names(rtlil)), needs
+
+
+def _without_indexed_names(rtlil: str) -> str:
+    """Amaranth names an array's elements like ``input[3]``, on which ABC9 can fail an assertion."""
+    return re.sub(r"(?m)(?<=\w)\[(\d+)\](?= |$)", r"_\1", rtlil)
 
 
 def _cells(rtlil: str, kind: str) -> list[dict[str, str]]:

@@ -26,6 +26,7 @@ _18_KBIT = ((512, 36, 9), (1024, 18, 9), (2048, 9, 9), (4096, 4, 4), (8192, 2, 2
 # Yosys 0.71 has two faults on iCE40 that give a wrong netlist and no error.
 #: It can fold an adder into an SB_MAC16 wrongly, so multipliers stay apart until they are mapped.
 MULTIPLIERS_APART = "setattr -mod -set keep_hierarchy 1 *.mul*"
+_TOGETHER = "setattr -mod -unset keep_hierarchy; flatten"
 #: It permutes a ROM's bits with XORs, so the undefined ones of a narrow word erase the others.
 _DEFINED_ROMS = "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
 
@@ -45,7 +46,7 @@ FAMILIES = {
             "{synth} -run :map_ram",
             _DEFINED_ROMS,
             "{synth} -run map_ram:",
-            "setattr -mod -unset keep_hierarchy; flatten",
+            _TOGETHER,
         ),
         nextpnr="nextpnr-ice40",
         routing=(),
@@ -60,7 +61,8 @@ FAMILIES = {
         multipliers_timed=False,
     ),
     "ecp5": Family(
-        script=("{synth}",),
+        # Apart, a multiplier's registers take on no reset or enable from the logic before them.
+        script=(MULTIPLIERS_APART, "{synth} -run :map_luts", _TOGETHER, "{synth} -run map_luts:"),
         nextpnr="nextpnr-ecp5",
         routing=("--router", "router2"),
         packer="ecppack",

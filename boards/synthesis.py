@@ -1,9 +1,12 @@
 """A cog's netlist. It is made apart from the shell, so the one checked is the one shipped."""
 
 import hashlib
+import inspect
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from cognimat.boards import registers
 from cognimat.boards.catalogue import PARTS, Board
 from cognimat.boards.estimate import allot
 from cognimat.boards.families import FAMILIES, MULTIPLIERS_APART
@@ -58,7 +61,11 @@ class Synthesis:
             (folder / "cog.il").write_text(self._rtlil)
             (folder / "cog.ys").write_text(self._script)
             yowasp.run("yosys", "-q", *FATAL_WARNINGS, "-l", "yosys.log", "cog.ys", cwd=folder)
+            design = json.loads((folder / "cog.json").read_text())
+            registers.absorb_registers(design["modules"][TOP])
+            (folder / "cog.json").write_text(json.dumps(design))
             return [folder / "cog.json", folder / "yosys.log"]
 
         inputs = [self._rtlil, self._script, *FATAL_WARNINGS, yowasp.version("yosys")]
+        inputs.append(inspect.getsource(registers))
         return Netlist(self._board, cached("netlists", inputs, synthesise) / "cog.json")

@@ -16,7 +16,8 @@ class Multiplier(wiring.Component):
 
     nextpnr does not time the iCE40's DSP blocks, so both sides are registered. And Yosys can
     miscompile a product that is registered and then added to, so builds keep every module whose
-    name starts with ``mul`` apart from its surroundings.
+    name starts with ``mul`` apart from its surroundings. ECP5 builds then move the registers into
+    the block.
     """
 
     def __init__(self, a: Any, b: Any) -> None:

@@ -8,6 +8,8 @@ from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from cognimat.hdl.block import delayed
+
 
 class Ram(wiring.Component):
     """One write port and one registered read port. A reset leaves it alone.
@@ -17,9 +19,19 @@ class Ram(wiring.Component):
     """
 
     def __init__(
-        self, shape: Any, depth: int, *, masked: bool = False, init: Sequence[int] = ()
+        self,
+        shape: Any,
+        depth: int,
+        *,
+        masked: bool = False,
+        init: Sequence[int] = (),
+        latency: int = 1,
     ) -> None:
-        """If `masked`, `write` has a bit for each bit of a row. Rows past `init` start as 0."""
+        """If `masked`, `write` has a bit for each bit of a row. Rows past `init` start as 0.
+
+        With a `latency` of 2 and `read` left high, an ECP5 build uses the block's output register.
+        """
+        self.latency = latency
         self._init = init if any(init) else ()  # Amaranth takes long over each row
         self._depth, self._granularity = max(2, depth), 1 if masked else None
         super().__init__(
@@ -45,7 +57,7 @@ class Ram(wiring.Component):
             m.d.sync += data.eq(read.data)
         m.d.comb += [
             read.addr.eq(self.read_row),
-            self.read_data.eq(data),
+            self.read_data.eq(delayed(m, data, self.latency - 1)),
             write.en.eq(self.write),
             write.addr.eq(self.write_row),
             write.data.eq(self.write_data),

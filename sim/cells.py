@@ -1,6 +1,6 @@
 """Models of the block RAMs and multipliers that Yosys has only as black boxes.
 
-They cover the modes that Yosys infers, and refuse any other.
+They cover the modes that a build can give them, and refuse any other.
 """
 
 from collections.abc import Callable
@@ -61,6 +61,7 @@ class _Port:
     reset_mode: str  #: "SYNC" or "ASYNC".
     data_out: Value
     while_writing: str = "hold"  #: What it reads: "hold", "new" or "old".
+    output_enable: Value | None = None  #: Of its output register, if that is in use.
 
 
 def _block_ram(byte: int, contents: int, *ports: _Port) -> Module:
@@ -104,23 +105,28 @@ def _block_ram(byte: int, contents: int, *ports: _Port) -> Module:
             m.d[domain.name] += latch.eq(0)
         with m.Elif(port.enable & ~(port.write & (port.while_writing == "hold"))):
             m.d[domain.name] += latch.eq(seen >> first)
+        if port.output_enable is not None:
+            latch = _register(m, domain, latch, port.output_enable, port.reset)
         m.d.comb += port.data_out.eq(Mux(at_once, 0, latch))
     return m
 
 
-def _multiplier(a: Value, a_signed: Value, b: Value, b_signed: Value, product: Value) -> Module:
-    m = Module()
-    wide_a, wide_b = (
-        Cat(x, x[-1] & sign).as_signed() for x, sign in ((a, a_signed), (b, b_signed))
-    )
-    m.d.comb += product.eq(wide_a * wide_b)
-    return m
+def _register(m: Module, domain: ClockDomain, value: Value, enable: Value, reset: Value) -> Signal:
+    held = Signal(value.shape())
+    with m.If(reset | enable):
+        m.d[domain.name] += held.eq(Mux(reset, 0, value))
+    return held
+
+
+def _operand(bits: Value, signed: Value) -> Value:
+    return Cat(bits, bits[-1] & signed).as_signed()
 
 
 def _dp16kd(cell: Cell) -> Module:
     """At 36 bits, port A writes and port B reads, each with the data pins of both."""
     cell.only(CSDECODE_A="0b000", CSDECODE_B="0b000")
-    cell.only(REGMODE_A="NOREG", REGMODE_B="NOREG", CLKAMUX="CLKA", CLKBMUX="CLKB")
+    cell.only(CLKAMUX="CLKA", CLKBMUX="CLKB")
+    registered = {p: cell.text(f"REGMODE_{p}", "NOREG") == "OUTREG" for p in "AB"}
     modes = {"NORMAL": "hold", "WRITETHROUGH": "new", "READBEFOREWRITE": "old"}
     widths = {p: cell.number(f"DATA_WIDTH_{p}") for p in "AB"}
     data_in = {p: _pins(cell.input, f"DI{p}", 18) for p in "AB"}
@@ -128,6 +134,7 @@ def _dp16kd(cell: Cell) -> Module:
     if widths["A"] == 36:
         data_in["A"] = Cat(data_in.values())
     if widths["B"] == 36:
+        cell.only(REGMODE_A=cell.text("REGMODE_B", "NOREG"))
         data_out = {"A": Cat(), "B": Cat(data_out.values())}
     ports = (
         _Port(
@@ -141,6 +148,7 @@ def _dp16kd(cell: Cell) -> Module:
             reset_mode=cell.text("RESETMODE", "SYNC"),
             data_out=data_out[p],
             while_writing=modes[cell.text(f"WRITEMODE_{p}", "NORMAL")],
+            output_enable=cell.input(f"OCE{p}") if registered[p] else None,
         )
         for p in "AB"
     )
@@ -150,10 +158,23 @@ def _dp16kd(cell: Cell) -> Module:
 
 
 def _mult18x18d(cell: Cell) -> Module:
-    cell.only(**{f"REG_{r}_CLK": "NONE" for r in ("INPUTA", "INPUTB", "PIPELINE", "OUTPUT")})
-    a, b = (_pins(cell.input, name, 18) for name in "AB")
-    signs = cell.input("SIGNEDA"), cell.input("SIGNEDB")
-    return _multiplier(a, signs[0], b, signs[1], _pins(cell.output, "P", 36))
+    m = Module()
+    cell.only(REG_PIPELINE_CLK="NONE", RESETMODE="SYNC")
+
+    def through(name: str, value: Value) -> Value:
+        if cell.text(f"REG_{name}_CLK", "NONE") == "NONE":
+            return value
+        cell.only(**{f"REG_{name}_{pin}": f"{pin}0" for pin in ("CLK", "CE", "RST")})
+        m.domains += (domain := ClockDomain(name.lower(), reset_less=True, local=True))
+        m.d.comb += domain.clk.eq(cell.input("CLK0"))
+        return _register(m, domain, value, cell.input("CE0"), cell.input("RST0"))
+
+    a, b = (
+        through(f"INPUT{name}", _operand(_pins(cell.input, name, 18), cell.input(f"SIGNED{name}")))
+        for name in "AB"
+    )
+    m.d.comb += _pins(cell.output, "P", 36).eq(through("OUTPUT", a * b))
+    return m
 
 
 def _gowin_ram(arrangement: str, byte: int, cell: Cell) -> Module:
@@ -187,12 +208,10 @@ def _gowin_ram(arrangement: str, byte: int, cell: Cell) -> Module:
 
 def _gowin_mult18x18(cell: Cell) -> Module:
     cell.only(AREG="0", BREG="0", OUT_REG="0", PIPE_REG="0")
-    a, b, signs = (
-        cell.input("A", 18),
-        cell.input("B", 18),
-        (cell.input("ASIGN"), cell.input("BSIGN")),
-    )
-    return _multiplier(a, signs[0], b, signs[1], cell.output("DOUT", 36))
+    m = Module()
+    a, b = (_operand(cell.input(name, 18), cell.input(f"{name}SIGN")) for name in "AB")
+    m.d.comb += cell.output("DOUT", 36).eq(a * b)
+    return m
 
 
 MODELS: dict[str, Callable[[Cell], Any]] = {

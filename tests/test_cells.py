@@ -8,8 +8,8 @@ from cognimat.sim.cells import MODELS, Cell
 
 
 def test_a_mode_that_has_no_model_is_not_guessed():
-    with pytest.raises(ToolError, match="no model of a DP16KD with REGMODE_A = OUTREG"):
-        MODELS["DP16KD"](Cell("DP16KD", {"REGMODE_A": "OUTREG"}))
+    with pytest.raises(ToolError, match="no model of a DP16KD with CLKAMUX = INV"):
+        MODELS["DP16KD"](Cell("DP16KD", {"CLKAMUX": "INV"}))
 
 
 def test_a_block_ram_has_byte_enables_and_spoils_a_read_that_meets_a_write():
