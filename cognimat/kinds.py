@@ -57,9 +57,11 @@ class Kind(ABC, Generic[S]):
     #: What to change when a build runs out of "logic", "ram" or "dsp", or misses "timing".
     remedies: ClassVar[Mapping[str, str]] = dict.fromkeys(("logic", "timing"), "make it smaller")
 
-    @abstractmethod
     def resolve(self, spec: S) -> S:
         """The spec with every key filled in."""
+        spec = spec.parse(spec.everything(), spec.file)
+        self.layout(spec)
+        return spec
 
     @abstractmethod
     def layout(self, spec: S) -> Layout: ...
@@ -67,6 +69,12 @@ class Kind(ABC, Generic[S]):
     @abstractmethod
     def model(self, spec: S, *, fixed: bool) -> "Backend":
         """The golden model, in its initial state."""
+
+    def holding(self, spec: S, state: State, *, fixed: bool) -> "Backend":
+        """The golden model, with those arrays that `state` names."""
+        model = self.model(spec, fixed=fixed)
+        model.write(state)
+        return model
 
     def datapath(self, spec: S, layout: Layout) -> "Block":
         """The RTL. It resets to the initial values of `layout`."""
@@ -77,17 +85,17 @@ class Kind(ABC, Generic[S]):
 
         return Agent(spec, cog)
 
-    @abstractmethod
     def has_task(self, spec: S) -> bool:
         """Whether there is anything for `session` and `score` to run."""
+        return True
 
     @abstractmethod
     def session(self, spec: S, cog: "Backend") -> AbstractContextManager["Session"]:
         """The cog in a loop with what it learns from."""
 
-    @abstractmethod
     def steps(self, spec: S) -> int:
         """How long a session lasts by default."""
+        return int(spec.task.steps)  # type: ignore[attr-defined]
 
     @abstractmethod
     def score(self, spec: S, state: State, *, fixed: bool, quick: bool = False) -> float:
@@ -97,17 +105,25 @@ class Kind(ABC, Generic[S]):
         """Whether a `quick` score comes from anything but the task itself."""
         return False
 
-    @abstractmethod
     def baseline(self, spec: S) -> float:
         """The score of doing the task with no learning at all."""
+        return self.score(spec, {}, fixed=False)
 
-    @abstractmethod
     def stimulus(self, spec: S, length: int) -> Iterator["Stretch"]:
         """Seeded stretches of `length` samples, without end, that visit the datapath's corners."""
+        from cognimat.sim.corners import corners
+
+        return corners(self.layout(spec), spec.seed, length)
 
     def genome(self, spec: S, *, fixed: bool) -> AbstractContextManager["Genome"] | None:
         """What `evolve` may change, if the kind learns by that. Its spec then has ``[evolve]``."""
         return None
+
+    def fitness(
+        self, spec: S, model: "Backend"
+    ) -> AbstractContextManager[Callable[[], tuple[float, int]]]:
+        """For a genome: a function that tries `model`, and returns its fitness and its steps."""
+        raise NotImplementedError
 
     def first_stage(self, spec: S) -> str | None:
         """The flow that finds what the cog is to hold, if the spec asks for one before it runs."""
