@@ -33,6 +33,9 @@ class Checkpoint:
     file: Path | None = None
 
     def save(self, path: Path) -> None:
+        write_atomically(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
         arrays = {f"state/{name}": array for name, array in self.state.items()}
         arrays |= {f"task/{name}": array for name, array in self.task.items()}
         header = {
@@ -45,7 +48,7 @@ class Checkpoint:
         text = json.dumps(header, default=str)
         arrays = {name: np.require(array, requirements="C") for name, array in arrays.items()}
         metadata = {"cognimat": text, "sha256": _checksum(text, arrays)}
-        write_atomically(path, safetensors.numpy.save(arrays, metadata))
+        return safetensors.numpy.save(arrays, metadata)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -61,7 +64,7 @@ class Checkpoint:
             header = json.loads(metadata["cognimat"])
         except OSError as error:
             raise InputError(f"cannot be read ({error}); check the path", file=path) from None
-        except (safetensors.SafetensorError, json.JSONDecodeError, TypeError):
+        except (safetensors.SafetensorError, json.JSONDecodeError, RecursionError, TypeError):
             header = None
         if isinstance(header, dict) and header.get("format") != FORMAT:
             raise InputError(

@@ -12,8 +12,7 @@ from cognimat.hdl.cog import Cog
 from cognimat.hdl.director import Director
 from cognimat.sim.cocotb_runner import run_under_cocotb
 from cognimat.spec.formats import Format
-from cognimat.tools import yowasp
-from cognimat.tools.cache import cached
+from cognimat.tools import verilator, yowasp
 
 
 def stub(folder, name, line):
@@ -37,6 +36,16 @@ def test_installing_can_be_forbidden(cli, bare_path, monkeypatch):
     monkeypatch.setenv("COGNIMAT_NO_INSTALL", "1")
     assert "COGNIMAT_NO_INSTALL" in cli("verify", write(), "--level", "cocotb").err
     assert not Path("installed").exists()
+
+
+def test_a_damaged_verilator_is_fetched_again(bare_path, tmp_path, monkeypatch):
+    monkeypatch.setenv("COGNIMAT_CACHE", str(tmp_path))
+    monkeypatch.delenv("COGNIMAT_NO_INSTALL", raising=False)
+    stub(tmp_path, "verilator", "echo Verilator 5.052")
+    stub(bare_path, "conda", f'/bin/mkdir -p "$4/bin"; /bin/cp "{tmp_path}/verilator" "$4/bin"')
+    verilator.require().program.write_bytes(b"")
+    verilator.find.cache_clear()
+    assert verilator.require().version == "5.052"
 
 
 def test_a_yosys_on_the_path_is_not_used(bare_path, tmp_path):
@@ -68,18 +77,3 @@ def test_a_testbench_that_did_not_pass_fails(cli, monkeypatch, testbench):
 def test_verilog_that_does_not_compile_fails():
     with pytest.raises(ToolError, match="syntax error"):
         run_under_cocotb(Cog(Director(Format(9, 7))), id, verilog="module cog(; endmodule")
-
-
-def test_a_damaged_cache_entry_is_built_again(tmp_path, monkeypatch):
-    monkeypatch.setenv("COGNIMAT_CACHE", str(tmp_path))
-    builds = []
-
-    def build(folder):
-        builds.append(folder)
-        (folder / "product").write_text("whole")
-        return [folder / "product"]
-
-    product = cached("things", ["a"], build) / "product"
-    assert (cached("things", ["a"], build), len(builds)) == (product.parent, 1)
-    product.write_text("who")
-    assert (cached("things", ["a"], build) / "product").read_text() == "whole"

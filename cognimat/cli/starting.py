@@ -24,6 +24,7 @@ def new(
     as_json: Json = False,
 ) -> None:
     """Print a commented starter spec."""
+    from cognimat.files import write_atomically
     from cognimat.kinds import find_kind
 
     with failures(as_json):
@@ -33,8 +34,7 @@ def new(
         if file:
             if file.exists():
                 raise InputError("exists already; choose another --out", file=file)
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(text, "utf-8")
+            write_atomically(file, text.encode())
     result = {"spec": file and str(file), "text": text}
     typer.echo(json.dumps(result) if as_json else file or text.rstrip())
 

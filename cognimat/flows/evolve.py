@@ -8,7 +8,6 @@ from typing import Any
 from cognimat import progress
 from cognimat.checkpoint import Checkpoint
 from cognimat.errors import InputError
-from cognimat.files import keep_earlier
 from cognimat.flows.train import require_task
 from cognimat.kinds import find_kind
 from cognimat.search.evolution import Evolution, evolves, genome_of
@@ -75,11 +74,9 @@ def _save(search: Evolution, out: Path) -> Checkpoint:
     heading = _HEADING.format(
         seed=best.seed, fitness=search.fitness, evaluations=search.evaluations
     )
-    write_spec(out / "evolved.toml", best, kind.found, heading)
     file = out / "evolved.safetensors"
-    keep_earlier(file)
     checkpoint = Checkpoint(best, kind.layout(best).state.initial(), True, 0, file=file)
-    checkpoint.save(file)
+    write_spec(out / "evolved.toml", best, kind.found, heading, {file: checkpoint.to_bytes()})
     return checkpoint
 
 

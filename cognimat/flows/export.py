@@ -9,7 +9,7 @@ from cognimat.backends import Blueprint
 from cognimat.errors import InputError
 from cognimat.export.files import MARK, Export
 from cognimat.export.verilog import run_testbench
-from cognimat.files import replace_keeping
+from cognimat.files import replace_together
 from cognimat.flows.learning import warn_if_unevolved
 from cognimat.spec.schema import Spec
 from cognimat.vectors import STEPS, golden_vectors
@@ -35,11 +35,10 @@ def export(
         with progress.bar("Running the testbench"):
             simulator = run_testbench(made.name, texts)
     texts |= made.data_sheet(simulator) | made.tables()
-    files = {out / "export" / name: text for name, text in texts.items()}
+    files = {out / "export" / name: text.encode() for name, text in texts.items()}
     for path in files:
         _refuse_another(path)
-    for path, text in files.items():
-        replace_keeping(path, text.encode())
+    replace_together(files)
     return {
         "module": made.name,
         "files": [str(path) for path in files],

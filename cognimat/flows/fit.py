@@ -1,6 +1,5 @@
 """`cognimat fit`: reconstruct a spec's weights from its log, and score them on held-out rows."""
 
-import logging
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,17 +7,13 @@ from typing import Any
 
 from cognimat import progress
 from cognimat.checkpoint import Checkpoint
-from cognimat.files import keep_earlier, replace_keeping
 from cognimat.kinds import find_kind
 from cognimat.report.tables import csv_of, printable
 from cognimat.search.executor import Executor
 from cognimat.spec.cognitive_map.reading import spare_inputs
-from cognimat.spec.reader import MAX_SPEC_BYTES
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import state_sha256
 from cognimat.spec.writer import write_spec
-
-log = logging.getLogger(__name__)
 
 _HEADING = """Fitted to {rows:,} rows of its log, with a score of {score:.6g} on the later rows.
 [graph] holds the fitted weights, and stands in for the files and the edges of [map]."""
@@ -36,17 +31,15 @@ def fit_on(executor: Executor, spec: Spec, out: Path) -> tuple[Spec, dict[str, A
     with progress.bar("Fitting") as advance:
         fitted, result = kind.fit(spec, advance)
     seconds, file = time.perf_counter() - began, out / "fitted.safetensors"
-    write_spec(out / "fitted.toml", fitted, kind.found, _HEADING.format(**result))
-    if (out / "fitted.toml").stat().st_size > MAX_SPEC_BYTES:
-        log.warning("fitted.toml is too large to open as a spec; use the checkpoint or fitted.csv.")
     edges = (
         [edge["source"], edge["target"], edge["weight"], edge["before"]] for edge in result["edges"]
     )
-    replace_keeping(
-        out / "fitted.csv", csv_of([["source", "target", "weight", "before"], *edges]).encode()
-    )
-    keep_earlier(file)
-    Checkpoint(fitted, state := kind.layout(fitted).state.initial(), True, 0).save(file)
+    state = kind.layout(fitted).state.initial()
+    beside = {
+        out / "fitted.csv": csv_of([["source", "target", "weight", "before"], *edges]).encode(),
+        file: Checkpoint(fitted, state, True, 0).to_bytes(),
+    }
+    write_spec(out / "fitted.toml", fitted, kind.found, _HEADING.format(**result), beside)
     return fitted, result | {
         "seconds": seconds,
         "state_sha256": state_sha256(state),

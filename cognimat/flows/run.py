@@ -1,16 +1,20 @@
 """`cognimat run`, the main job: learn, verify, compare, build, report."""
 
+import logging
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
+
 from cognimat import progress
-from cognimat.checkpoint import Checkpoint
 from cognimat.errors import CheckFailed
 from cognimat.flows import first_stage
 from cognimat.flows.build import Build
 from cognimat.flows.compare import compare_on
-from cognimat.flows.train import require_task, train
+from cognimat.flows.train import require_task, trained
 from cognimat.flows.verify import verify, verify_shipped
 from cognimat.kinds import find_kind
 from cognimat.precision.shrinking import widths_curve
@@ -19,7 +23,22 @@ from cognimat.report.page import write_report
 from cognimat.search.executor import executor_for
 from cognimat.spec.schema import Spec
 
+log = logging.getLogger(__name__)
+
 _WIDTH_SEEDS = 3
+
+
+@contextmanager
+def _alone_in(out: Path) -> Iterator[None]:
+    """So that a report and the bitstream beside it are of one run."""
+    lock = FileLock(out / ".run.lock")
+    try:
+        held = lock.acquire(timeout=0)
+    except Timeout:
+        log.warning("Waiting for another run in %s. With another --out, both run at once.", out)
+        held = lock.acquire()
+    with held:
+        yield
 
 
 def _with_netlist(netlist: dict[str, Any]) -> dict[str, Any]:
@@ -41,6 +60,7 @@ def run(
     require_task(spec)
     report = out / "report.html"
     with (
+        _alone_in(out),
         executor_for("run", spec, out, workers, scheduler) as executor,
         ThreadPoolExecutor() as background,
     ):
@@ -48,7 +68,7 @@ def run(
         shipped, stages = first_stage(executor, spec, out)
         build, bench = Build(shipped, out), Bench(spec, executor)
         building = background.submit(build.run_tools)
-        stages["train"] = train(shipped, out, "rtl")
+        saved, stages["train"] = trained(shipped, out, "rtl")
         stages["verify"] = verify(shipped, out)
         stages["compare"] = compare_on(bench, seeds, margin)
         with progress.bar("Trying other widths"):
@@ -58,11 +78,13 @@ def run(
             stages["verify"] |= _with_netlist(verify_shipped(build))
         with progress.bar(f"Building for {spec.hardware.board}"):
             built = building.result()
-    if stages["verify"]["mismatches"]:
-        built = CheckFailed("no bitstream is offered, because the hardware differs from the model")
-    stages["build"] = build.deliver(built)
-    with progress.bar("Writing the report"):
-        state = Checkpoint.load(Path(stages["train"]["checkpoint"])).state
-        write_report(report, shipped, stages, command, find_kind(spec.kind).figures(shipped, state))
+        if stages["verify"]["mismatches"]:
+            built = CheckFailed(
+                "no bitstream is offered, because the hardware differs from the model"
+            )
+        stages["build"] = build.deliver(built)
+        with progress.bar("Writing the report"):
+            figures = find_kind(spec.kind).figures(shipped, saved.state)
+            write_report(report, shipped, stages, command, figures)
     errors = [stage["error"] for stage in stages.values() if "error" in stage]
     return {**stages, "report": str(report)} | ({"error": "\n".join(errors)} if errors else {})

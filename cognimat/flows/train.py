@@ -12,7 +12,7 @@ from cognimat import progress
 from cognimat.backends import has_verilator, open_backend
 from cognimat.checkpoint import Checkpoint
 from cognimat.errors import CognimatError, InputError
-from cognimat.files import keep_earlier
+from cognimat.files import replace_keeping
 from cognimat.flows.learning import (
     CURVE_POINTS,
     SPECIALISE_FROM,
@@ -41,6 +41,18 @@ def train(
     port: str | None = None,
 ) -> dict[str, Any]:
     """Take `steps` more steps or, by default, those that are left of the spec's."""
+    return trained(spec, out, backend, steps, resume, port)[1]
+
+
+def trained(
+    spec: Spec,
+    out: Path,
+    backend: str,
+    steps: int | None = None,
+    resume: Path | None = None,
+    port: str | None = None,
+) -> tuple[Checkpoint, dict[str, Any]]:
+    """The checkpoint too, since another run may replace its file."""
     kind, saved = find_kind(spec.kind), Checkpoint.load(resume) if resume else None
     spec = saved.reconcile(spec) if saved else spec
     require_task(spec)
@@ -67,7 +79,7 @@ def train(
     for line in advice:
         log.warning(line)
     counters = [a.name for a in kind.layout(spec).state if a.counts]
-    return {
+    return saved, {
         "backend": backend,
         "ran_on": ", then ".join(ran_on),
         "seed": spec.seed,
@@ -96,7 +108,7 @@ def require_task(spec: Spec) -> None:
 class _Trainer:
     def __init__(self, spec: Spec, run: Run, path: Path, port: str | None) -> None:
         self._spec, self._run, self.path, self._port = spec, run, path, port
-        self._own_file = False
+        self._written: bytes | None = None
 
     def leg(
         self, backend: str, steps: int, saved: Checkpoint | None, points: int
@@ -141,10 +153,8 @@ class _Trainer:
         return saved, cog.description
 
     def _save(self, checkpoint: Checkpoint, *, say: bool = False) -> None:
-        if not self._own_file:
-            keep_earlier(self.path)
-        checkpoint.save(self.path)
-        self._own_file = True
+        replace_keeping(self.path, data := checkpoint.to_bytes(), own=self._written)
+        self._written = data
         if say:
             log.warning(
                 "Saved %s steps; go on with --resume %s", f"{checkpoint.steps:,}", self.path

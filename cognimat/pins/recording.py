@@ -1,5 +1,6 @@
 """Telemetry on disk: tables in the user's units, beside the checkpoint that they start from."""
 
+import io
 import itertools
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cognimat.errors import InputError
+from cognimat.files import append_whole
 from cognimat.pins.operator import Records
 from cognimat.spec.io.design import IoDesign
 from cognimat.spec.table import read_table
@@ -34,9 +36,9 @@ class Recorder:
 
     def _begin(self, part: Path) -> None:
         part.parent.mkdir(parents=True, exist_ok=True)
-        with part.open("x", encoding="utf-8") as file:
-            file.write(",".join(f'"{n}"' for n in ["sample.seconds", *self._design.record.fields]))
-            file.write("\n")
+        part.touch(exist_ok=False)
+        headings = ",".join(f'"{n}"' for n in ["sample.seconds", *self._design.record.fields])
+        append_whole(part, f"{headings}\n".encode())
 
     def add(self, records: Records) -> None:
         design = self._design
@@ -47,8 +49,8 @@ class Recorder:
             if number and not used:
                 self._begin(part_of(self._first, number + 1))
             now, rows = np.split(rows, [self._part_rows - used])
-            with part_of(self._first, number + 1).open("a", encoding="utf-8") as file:
-                np.savetxt(file, now, "%.14g", ",")
+            np.savetxt(text := io.BytesIO(), now, "%.14g", ",")
+            append_whole(part_of(self._first, number + 1), text.getvalue())
             self._rows += len(now)
 
 

@@ -1,13 +1,13 @@
 """A spec as TOML again, for those that a search finds."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from cognimat.files import replace_keeping
+from cognimat.files import replace_together
 from cognimat.spec.schema import Spec, assign
 
 _WIDEST_LINE = 88
@@ -33,13 +33,15 @@ def _laid_out(value: Any) -> Any:
     return rows.multiline(len(rows.as_string()) > _WIDEST_LINE and isinstance(value[0], list))
 
 
-def write_spec(path: Path, spec: Spec, found: Iterable[str], heading: str) -> None:
+def write_spec(
+    path: Path, spec: Spec, found: Iterable[str], heading: str, beside: Mapping[Path, bytes] = {}
+) -> None:
     """What the user wrote, every format, and all that gives the `found` keys their meaning.
 
-    Its task's files are sought where they were.
+    Its task's files are sought where they were. The files `beside` it are written with it.
     """
-    task = getattr(spec, "task", None)
-    if task and task.reads_files:
+    task: Any = getattr(spec, "task", None)
+    if getattr(task, "reads_files", False):
         folder = os.path.relpath(task.folder_for(spec.file).resolve(), path.parent.resolve())
         spec = spec.changed({"task.folder": folder})
     sections = {f"{key.partition('.')[0]}." for key in found}
@@ -47,4 +49,4 @@ def write_spec(path: Path, spec: Spec, found: Iterable[str], heading: str) -> No
     given = spec.keys()
     keys = spec.written | {key for key in given if key.startswith(pinned) or is_numeric(key)}
     comment = "".join(f"# {line}\n" for line in heading.splitlines())
-    replace_keeping(path, (comment + toml_of(spec, keys)).encode())
+    replace_together({path: (comment + toml_of(spec, keys)).encode(), **beside})

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -52,28 +53,31 @@ def _probe(program: Path) -> Verilator:
 
 def _from_conda(*, install: bool) -> Verilator:
     prefix = cache_folder() / f"verilator-{INSTALLED}"
-    complete = prefix / "installed-by-cognimat"
+    complete, program = prefix / "installed-by-cognimat", prefix / "bin" / "verilator"
     with lock("verilator"):
-        if not complete.exists():
-            conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
-            if not conda:
-                raise ToolError("There is no conda tool to fetch it with.")
-            if os.environ.get("COGNIMAT_NO_INSTALL"):
-                raise ToolError("COGNIMAT_NO_INSTALL forbids fetching it.")
-            if not install:
-                raise ToolError(f"{Path(conda).name} will fetch it when it is first needed.")
-            log.warning(
-                "Installing Verilator %s from conda-forge into %s (once, 1.3 GB). "
-                "COGNIMAT_NO_INSTALL=1 forbids this.",
-                INSTALLED,
-                prefix,
-            )
-            shutil.rmtree(prefix, ignore_errors=True)
-            source = ["--override-channels", "-c", "conda-forge"]
-            packages = [f"verilator={INSTALLED}", "ccache"]
-            process.run(Path(conda).name, [conda, "create", "-y", "-p", prefix, *source, *packages])
-            complete.touch()
-    return _probe(prefix / "bin" / "verilator")
+        if complete.exists():
+            with suppress(ToolError):  # else it is damaged, and is fetched again
+                return _probe(program)
+        conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+        if not conda:
+            raise ToolError("There is no conda tool to fetch it with.")
+        if os.environ.get("COGNIMAT_NO_INSTALL"):
+            raise ToolError("COGNIMAT_NO_INSTALL forbids fetching it.")
+        if not install:
+            raise ToolError(f"{Path(conda).name} will fetch it when it is first needed.")
+        log.warning(
+            "Installing Verilator %s from conda-forge into %s (once, 1.3 GB). "
+            "COGNIMAT_NO_INSTALL=1 forbids this.",
+            INSTALLED,
+            prefix,
+        )
+        complete.unlink(missing_ok=True)
+        shutil.rmtree(prefix, ignore_errors=True)
+        source = ["--override-channels", "-c", "conda-forge"]
+        packages = [f"verilator={INSTALLED}", "ccache"]
+        process.run(Path(conda).name, [conda, "create", "-y", "-p", prefix, *source, *packages])
+        complete.touch()
+    return _probe(program)
 
 
 @cache

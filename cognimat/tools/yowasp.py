@@ -4,14 +4,21 @@ These programs cannot see the system's temporary folder by its absolute path, so
 working folder and relative names.
 """
 
+import hashlib
+import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from importlib import metadata, resources
 from pathlib import Path
 
+import platformdirs
+
+from cognimat.errors import ToolError
+from cognimat.files import cache_folder, require_room
 from cognimat.tools import process
-from cognimat.tools.cache import cached, lock
+from cognimat.tools.cache import cached, is_whole, key_for, lock, seal
 
 #: A router that cannot resolve congestion goes on for ever.
 PATIENCE_SECONDS = 3600
@@ -42,15 +49,40 @@ def _command(tool: str) -> list[str]:
 
 @cache
 def prepare(tool: str) -> None:
-    """A tool compiles itself on first use. Let one process do that while the others wait."""
+    """A tool compiles itself on first use, and later runs that machine code unchecked.
+
+    It writes the file in place, so let one process do that while the others wait, and seal it.
+    """
+    usual = platformdirs.user_cache_dir("YoWASP", appauthor=False)
+    package, wasm = _PACKAGES[tool], f"{tool}.wasm"
+    name = hashlib.sha1(resources.files(package).joinpath(wasm).read_bytes()).hexdigest()
+    compiled = Path(os.environ.get("YOWASP_CACHE_DIR", usual), package, wasm, name).absolute()
+    key = key_for([str(compiled), metadata.version("wasmtime")])
+    manifest = cache_folder() / "yowasp" / f"{key}.manifest"
     with lock(tool):
-        process.run(tool, [*_command(tool), "--version"])
+        if is_whole(compiled, manifest):
+            return
+        if manifest.exists():
+            compiled.unlink(missing_ok=True)
+            manifest.unlink()
+        with suppress(process.ProgramFailed):  # a packer has no such option
+            process.run(tool, [*_command(tool), "--version"])
+        seal(compiled, manifest)
 
 
 def run(tool: str, *arguments: str, cwd: Path) -> str:
-    if tool == "yosys":
+    if _PACKAGES[tool] != "apycula":
         prepare(tool)
-    return process.run(tool, [*_command(tool), *arguments], cwd=cwd, timeout=PATIENCE_SECONDS)
+    try:
+        return process.run(tool, [*_command(tool), *arguments], cwd=cwd, timeout=PATIENCE_SECONDS)
+    finally:
+        try:
+            require_room(cwd)
+        except OSError as error:  # the tools cut their files short, and still exit with status 0
+            raise ToolError(
+                f"{tool} could not write in {cwd.parent} ({error.strerror}); free some space, or "
+                "set TMPDIR"
+            ) from None
 
 
 def shared_file(name: str) -> str:
