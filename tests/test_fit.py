@@ -177,3 +177,41 @@ def test_a_concept_with_a_tolerance_needs_its_column(tmp_path):
         map_spec(keys, concepts=[concept | {"measured": False}], task=task)
     ) as agent:
         assert agent.measured == ["a", "b"]
+
+
+def lake(folder, heading, **fish):
+    (folder / "log.csv").write_text(f"day,Algae,{heading}\n" + "1,0.2,0.3\n2,0.4,0.1\n" * 10)
+    keys = {"edges": [["Algae", "Fish stock 1", 1]]}
+    concepts = [{"name": "Fish stock 1", **fish}]
+    spec = map_spec(keys, concepts=concepts, task={"csv": str(folder / "log.csv")})
+    return MapDesign(cognimat.resolve(spec)).roster.measured
+
+
+@pytest.mark.parametrize(
+    "heading", ["Fish stok 1", "Fihs stock 1", "Fish stack 1", "fish_stock_1", "Fish stock 1 (t)"]
+)
+def test_a_misspelt_heading_is_refused(tmp_path, caplog, heading):
+    with pytest.raises(cognimat.InputError, match="and none for the concept 'Fish stock 1'"):
+        lake(tmp_path, heading)
+    assert lake(tmp_path, heading, column=heading) == [0, 1]
+    assert lake(tmp_path, heading, measured=False) == [0]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("heading", ["Fish stock 2", "Catch"])
+def test_a_concept_with_no_column_is_named(tmp_path, caplog, heading):
+    assert lake(tmp_path, heading) == [0]
+    assert f"'Fish stock 1'. The log's other columns are: 'day', '{heading}'." in caplog.text
+
+
+@pytest.mark.slow
+def test_a_large_fitted_map_opens_again(cli):
+    pairs = np.ndindex(210, 200)
+    rows = "".join(f"c{a},c{b + 10},{np.sin(a + b / 7) / 300}\n" for a, b in pairs)
+    write(f"source,target,weight\n{rows}", "map.csv")
+    write("c0,c10\n" + "0.2,0.3\n0.4,0.6\n0.9,0.1\n" * 8, "log.csv")
+    text = 'kind = "cognitive-map"\nmap.file = "map.csv"\ntask.csv = "log.csv"\nfit.iterations = 1'
+    result = cli("fit", write(text), "--set", "fit.stiffness=1", "--json").json
+    assert Path(result["spec"]).stat().st_size > 1 << 20
+    weights = cognimat.resolve(cognimat.load(result["spec"])).graph.weights
+    assert weights == [edge["weight"] for edge in result["edges"]]

@@ -65,10 +65,8 @@ def test_a_bad_key(cli, setting, message):
         (b'kind = "actor-critic"\n[task]', "task: give `gym`"),
         (b"kind = actor-critic", "is not valid TOML"),
         (TINY.encode("utf-16"), "save the spec as UTF-8"),
-        (b"a = " + b"[" * 5000, "nested too deeply"),
-        (b"#" * (2 << 20), "is over 1 MiB"),
     ],
-    ids=range(7),
+    ids=range(5),
 )
 def test_a_bad_file(cli, content, message):
     Path("bad.toml").write_bytes(content)

@@ -9,6 +9,7 @@ import numpy as np
 
 from cognimat import kinds
 from cognimat.boards.catalogue import find_board
+from cognimat.cognitive_map.headings import check_headings
 from cognimat.errors import InputError
 from cognimat.spec.cognitive_map.design import NEGLIGIBLE, Folding, MapDesign
 from cognimat.spec.cognitive_map.reading import DRAWING_KEYS, map_of_keys
@@ -17,6 +18,7 @@ from cognimat.spec.cognitive_map.schema import Graph, MapSpec, Note
 from cognimat.spec.formats import Format
 from cognimat.spec.refusals import refuse_keys
 from cognimat.spec.schema import Spec, assign
+from cognimat.spec.table import plain
 
 _OF_THE_TASK = ("csv", "plant", "folder", "options", "steps")
 _LISTS_OF_TABLES = ("concepts", "scenarios", "map.fragments")
@@ -66,10 +68,10 @@ def resolve(spec: MapSpec) -> MapSpec:
     for n, scenario in enumerate(spec.scenarios):  # now, and not at the end of a long run
         for name in (*scenario.clamp, *scenario.impulse):
             roster.finder.index(name, f"scenarios[{n}]")
-    plain = {"hardware.lanes": find_board(spec.hardware.board).lanes}
-    plain |= {"task.steps": _steps(whole, roster)}
+    usual = {"hardware.lanes": find_board(spec.hardware.board).lanes}
+    usual |= {"task.steps": _steps(whole, roster)}
     formats = {f"numbers.{key}": str(form) for key, form in _formats(whole, roster).items()}
-    spec = spec.defaulting(plain | formats)
+    spec = spec.defaulting(usual | formats)
     # Lists of tables stay as they were written, so that a checkpoint knows its own spec again.
     tables = {key: each for key, each in spec.keys().items() if key in _LISTS_OF_TABLES}
     spec = spec.parse(assign(spec.everything(), tables) | {"graph": graph}, spec.file)
@@ -112,7 +114,7 @@ def _with_log(spec: MapSpec, graph: Graph) -> Graph:
     """A concept that has a column is measured. Its range comes from the rows for `fit` alone."""
     if not spec.task.source:
         return graph
-    from cognimat.tasks.measurements import held_out, logged_names, whole_log
+    from cognimat.tasks.measurements import held_out, log_headings, whole_log
 
     notes = {note.concept: note.model_dump(exclude_none=True) for note in graph.notes}
 
@@ -120,8 +122,9 @@ def _with_log(spec: MapSpec, graph: Graph) -> Graph:
         made = [Note.model_validate(note | {"concept": j}) for j, note in sorted(notes.items())]
         return graph.model_copy(update={"notes": made})
 
-    logged = set(logged_names(spec, graph.names))
-    in_log = {j for j, name in enumerate(graph.names) if name in logged}
+    columns = [concept.column for concept in spec.concepts if concept.column]
+    headings = {plain(each): each for each in log_headings(spec, [*graph.names, *columns])}
+    in_log = {j for j, name in enumerate(graph.names) if plain(name) in headings}
     notes |= {j: notes.get(j, {}) | {"logged": True} for j in in_log}
     # An initial value in a concept's units cannot be judged before its range is known.
     concepts = [concept.model_copy(update={"initial": None}) for concept in spec.concepts]
@@ -141,6 +144,13 @@ def _with_log(spec: MapSpec, graph: Graph) -> Graph:
                 key=f"task.{spec.task.source}",
             )
     rows = whole_log(spec, roster)
+    if spec.task.csv:
+        used = {*map(plain, (*graph.names, *columns))}
+        left_out = sorted({*range(len(graph.names))} - {*roster.measured})
+        check_headings(
+            [heading for folded, heading in headings.items() if folded not in used],
+            [graph.names[j] for j in left_out if roster.said(j, "measured") is None],
+        )
     early = np.ma.masked_invalid(rows[: held_out(len(rows))])
     open_ended = {
         j: (float(early[:, k].min()), float(early[:, k].max()))

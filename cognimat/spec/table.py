@@ -18,12 +18,12 @@ from cognimat.errors import InputError, suggest
 
 MAX_TABLE_BYTES = 1 << 28
 #: Of a table that is read whole.
-MAX_CELLS = 1 << 24
+MAX_CELLS, MAX_LINES = 1 << 24, 1 << 21
 SEPARATORS = ",;\t|"
 #: The header is sought among this many rows.
 PREAMBLE_ROWS = 50
 GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 REMARK = re.compile(r"```|#(?![A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
 SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average|min|max):?")
 #: Either a decimal comma or a separator of thousands.
@@ -155,11 +155,12 @@ def read_table(
         return Table(file, columns, lines, separator, commas)
 
 
-def columns_among(file: Path, names: Sequence[str]) -> list[str]:
-    """Those of `names` that the table has a column for."""
+def headings_of(file: Path, names: Sequence[str]) -> list[str]:
+    """Those of the row that has most of `names`."""
     with reading(file):
-        header = set(map(plain, _likeliest_header(_text_of(file), names)[2]))
-    return [name for name in names if plain(name) in header]
+        return [
+            cell.strip() for cell in _likeliest_header(_text_of(file), names)[2] if cell.strip()
+        ]
 
 
 def read_rows(file: Path) -> Rows:
@@ -174,6 +175,8 @@ def read_rows(file: Path) -> Rows:
         separator = max(SEPARATORS, key=regularity)
         if text.count(separator) + text.count("\n") > MAX_CELLS:
             raise InputError(f"has over {MAX_CELLS:,} cells, the limit; thin it out", file=file)
+        if text.count("\n") > MAX_LINES:
+            raise InputError(f"has over {MAX_LINES:,} lines, the limit; thin it out", file=file)
         rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         return [(rows.line_num, cells) for row in rows if any(cells := [*map(str.strip, row)])]
 
@@ -183,9 +186,13 @@ def is_number(cell: str) -> bool:
 
 
 def _text_of(file: Path) -> str:
-    if file.stat().st_size > MAX_TABLE_BYTES:
-        raise InputError("is over 256 MiB, the limit for a table; thin it out", file=file)
-    return file.read_text("utf-8-sig")
+    if file.stat().st_size <= MAX_TABLE_BYTES:
+        with file.open(encoding="utf-8-sig") as opened:
+            if (
+                len(text := opened.read(MAX_TABLE_BYTES + 1)) <= MAX_TABLE_BYTES
+            ):  # a pipe has no size
+                return text
+    raise InputError("is over 256 MiB, the limit for a table; thin it out", file=file)
 
 
 @contextmanager

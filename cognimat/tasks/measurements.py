@@ -12,7 +12,7 @@ from cognimat.golden.jit import Numbers
 from cognimat.spec.cognitive_map.roster import Roster
 from cognimat.spec.cognitive_map.schema import MapSpec
 from cognimat.spec.ports import Port
-from cognimat.spec.table import columns_among, plain, read_table
+from cognimat.spec.table import headings_of, plain, read_table
 from cognimat.tasks.log import FEWEST_ROWS, Passes
 from cognimat.tasks.power_plant import power_plant_log
 
@@ -20,12 +20,11 @@ from cognimat.tasks.power_plant import power_plant_log
 FREE_TICKS = 100
 
 
-def logged_names(spec: MapSpec, names: Sequence[str]) -> list[str]:
-    """Those of `names` that the task has a column for."""
+def log_headings(spec: MapSpec, names: Sequence[str]) -> list[str]:
+    """Of the task's columns. `names` are some that it may have."""
     if spec.task.csv:
-        return columns_among(spec.task.folder_for(spec.file) / spec.task.csv, names)
-    known = set(map(plain, _plant_log(spec))) if spec.task.plant else set()
-    return [name for name in names if plain(name) in known]
+        return headings_of(spec.task.folder_for(spec.file) / spec.task.csv, names)
+    return list(_plant_log(spec))
 
 
 def read_columns(spec: MapSpec, names: Sequence[str]) -> Numbers:

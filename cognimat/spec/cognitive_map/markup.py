@@ -13,11 +13,11 @@ from xml.etree import ElementTree
 from xml.parsers import expat
 
 from cognimat.errors import InputError, suggest
+from cognimat.spec.reader import MAX_DEPTH, is_too_deep
 from cognimat.spec.table import MAX_CELLS, Rows, plain, reading
 
 #: Of a file, and of all that a workbook unpacks to.
 MAX_BYTES = 1 << 25
-MAX_DEPTH = 32
 MAX_ELEMENTS = 1 << 21
 MAX_PARTS = 1000
 _MAX_ROWS = 1 << 20  # a spreadsheet's own limit
@@ -87,16 +87,12 @@ def parse_json(content: bytes) -> Any:
     if content.count(b"{") + content.count(b"[") > MAX_ELEMENTS:
         raise _beyond(f"has over {MAX_ELEMENTS:,} elements")
     try:
-        level = [whole := json.loads(content)]
+        whole = json.loads(content)
     except RecursionError:
         raise _too_deep() from None
     except ValueError as error:
         raise InputError(f"is neither XML nor valid JSON ({error}); save it again") from None
-    for _ in range(MAX_DEPTH):
-        parts = (node.values() if isinstance(node, dict) else node for node in level)
-        nested = (part for part in parts if not isinstance(part, str | int | float | None))
-        level = [node for part in nested for node in part if isinstance(node, dict | list)]
-    if level:
+    if is_too_deep(whole):
         raise _too_deep()
     return whole
 
