@@ -1,5 +1,6 @@
 """The teacher loop: its plans, each sort of teacher, tables of rules, and what can go wrong."""
 
+import json
 import os
 import signal
 import sys
@@ -328,6 +329,20 @@ def test_a_library_is_refused_before_any_of_it_runs(cli, monkeypatch):
         answer = cli("train", write(FUNCTION), "--set", f"task.teacher={name}")
         assert not Path("ran").exists()
         assert (answer.status, "is a library" in answer.err) == (2, True), answer.err
+
+
+def test_an_editable_install_is_a_library_to_every_spec_outside_it(cli, monkeypatch):
+    project, listed = Path("a project").resolve(), Path("site/editable-1.dist-info").resolve()
+    for folder in (project / "src", listed):
+        folder.mkdir(parents=True)
+        monkeypatch.syspath_prepend(folder.parent if folder is listed else folder)
+    write("open('ran', 'w').close()\ndef decide(x): return 0.5", project / "src/editable.py")
+    origin = {"url": project.as_uri(), "dir_info": {"editable": True}}
+    write(json.dumps(origin), listed / "direct_url.json")
+    options = ("--set", "task.teacher=editable:decide", "--steps", 5)
+    assert "is a library" in cli("train", write(FUNCTION), *options).err
+    assert not Path("ran").exists()
+    assert cli("train", write(FUNCTION, project / "own.toml"), *options).status == 0
 
 
 def test_each_spec_gets_the_module_beside_it(expert):

@@ -1,17 +1,20 @@
 """The teachers that can be asked about any situation: a function, an optimiser, or another cog."""
 
+import json
 import site
 import sys
 import sysconfig
 import traceback
 from collections.abc import Callable, Mapping
-from importlib import import_module, invalidate_caches
+from importlib import import_module, invalidate_caches, metadata
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import numpy as np
 
@@ -112,7 +115,7 @@ def _own_module(name: str, folder: str) -> ModuleType | None:
     """None for a library. To import one is to run it, so each package on the way is checked."""
     invalidate_caches()
     for package in accumulate(name.split("."), "{}.{}".format):
-        if (found := find_spec(package)) and _is_library(found):
+        if (found := find_spec(package)) and _is_library(found, Path(folder)):
             return None
         beside = None if "." in package else PathFinder.find_spec(package, [folder])
         if found and beside and beside.origin and beside.origin != found.origin:
@@ -122,12 +125,25 @@ def _own_module(name: str, folder: str) -> ModuleType | None:
     return import_module(name)
 
 
-def _is_library(module: ModuleSpec) -> bool:
+def _is_library(module: ModuleSpec, folder: Path) -> bool:
+    """A project that is installed from where it lies is one too, unless `folder` is part of it."""
     if not module.has_location:  # built in, or else a plain folder, which runs nothing
         return module.origin is not None
     libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
     file, ours = Path(module.origin or "").resolve(), Path(__file__).parents[1]
-    return any(file.is_relative_to(Path(each).resolve()) for each in (*libraries, str(ours)))
+    if any(file.is_relative_to(Path(each).resolve()) for each in (*libraries, str(ours))):
+        return True
+    projects = [
+        root for root in map(_root_of, metadata.distributions()) if file.is_relative_to(root)
+    ]
+    return bool(projects) and not any(map(folder.is_relative_to, projects))
+
+
+def _root_of(project: metadata.Distribution) -> Path:
+    origin = json.loads(project.read_text("direct_url.json") or "{}")
+    if origin.get("dir_info", {}).get("editable"):
+        return Path(url2pathname(urlsplit(origin["url"]).path)).resolve()
+    return Path(str(project.locate_file(""))).resolve()
 
 
 def _optimising(spec: SituationalSpec) -> Function:
