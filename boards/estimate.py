@@ -45,7 +45,7 @@ def allot(rtlil: str, board: Board) -> tuple[str, Counter[str]]:
 
 def _without_indexed_names(rtlil: str) -> str:
     """Amaranth names an array's elements like ``input[3]``, on which ABC9 can fail an assertion."""
-    return re.sub(r"(?m)(?<=\w)\[(\d+)\](?= |$)", r"_\1", rtlil)
+    return re.sub(r"(?m)(?<=\w)\[(\d+)\](?= |$)", r".\1", rtlil)
 
 
 def _cells(rtlil: str, kind: str) -> list[dict[str, str]]:

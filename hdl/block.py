@@ -26,6 +26,7 @@ class Block(wiring.Component):
     latency: int
     interval = 1
     rows = 1  #: Of its deepest writable memory, which a reset must clear.
+    access_cycles = Access.CYCLES  #: How long the bus must stay on an address.
 
     def __init__(self, table: StateTable, i: dict[str, Any], o: dict[str, Any]) -> None:
         self.table = table
@@ -61,6 +62,17 @@ def adder_tree(m: Module, terms: Sequence[Value]) -> Value:
     """The same for wide terms."""
     half = len(terms) // 2
     return kept(m, adder_tree(m, terms[:half]) + adder_tree(m, terms[half:])) if half else terms[0]
+
+
+def tree_levels(count: int) -> int:
+    return (count - 1).bit_length()
+
+
+def staged_total(m: Module, terms: Sequence[Value]) -> Value:
+    """The same with a register after each adder, so `tree_levels` cycles later."""
+    while len(terms) > 1:
+        terms = [delayed(m, total(terms[n : n + 2]), 1) for n in range(0, len(terms), 2)]
+    return terms[0]
 
 
 def kept(m: Module, partial_sum: Value) -> Value:
@@ -133,7 +145,9 @@ class Fold:
         self.lanes = beats_for(count, self.beats)
 
     def pick(self, values: Sequence[Value], lane: int, cycle: int) -> Value:
-        """The lane's element of `values`, with the first beat in `cycle`. Otherwise 0."""
+        """The lane's element of `values`, with the first beat in `cycle`."""
+        if self.beats == 1:
+            return values[lane]
         mine = range(lane, self._count, self.lanes)
         return any_of([Mux(self.turn(element, cycle), values[element], 0) for element in mine])
 

@@ -39,13 +39,15 @@ class Bus(wiring.Signature):
 class Access(wiring.Signature):
     """The bus inside a cog, which is used only while the pipeline is empty.
 
-    `active` is high for `CYCLES` cycles, with a steady `address`. In the last, `read_data` must be
-    valid, and `write` may be high. With `clear`, `write_data` is 0 and every memory writes
+    `active` is high for `CYCLES` cycles or more, with a steady `address`. In the last, `read_data`
+    must be valid, and `write` may be high. With `clear`, `write_data` is 0 and every memory writes
     it to that address's row. Before that, a block that keeps `unsettled` high gets `settle`, and
     must finish any work that it has put off.
     """
 
     CYCLES = 3
+    #: What an access takes longer for each deep `Decoder` on its way.
+    DEEP_CYCLES = 3
 
     def __init__(self, address_bits: int) -> None:
         super().__init__(
@@ -68,11 +70,34 @@ def any_of(values: Sequence[Value]) -> Value:
     return any_of(values[:half]) | any_of(values[half:]) if half else [*values, Const(0)][0]
 
 
-class Decoder:
-    """Builds a block's side of `Access`. Use it as a context, around the block's own logic."""
+def repeated(m: Module, value: Value, *, apart: bool = False, reset: bool = False) -> Signal:
+    """`value` a cycle later. Synthesis merges such registers of one value, unless `apart`."""
+    attrs = {"keep": 1} if apart else {}
+    later = Signal(value.shape(), name="repeated", reset_less=not reset, attrs=attrs)
+    m.d.sync += later.eq(value)
+    return later
 
-    def __init__(self, m: Module, access: Any) -> None:
-        self._m, self.access = m, access
+
+class Decoder:
+    """Builds a block's side of `Access`. Use it as a context, around the block's own logic.
+
+    A `deep` one is for a fast clock: it has registers on the way in, after decoding and on the way
+    out. The block must then use this `access`, and not its port. If it lies far from its siblings
+    on the chip, let it be `apart`.
+    """
+
+    _GROUP = 4  #: Of the values that one LUT joins.
+
+    def __init__(self, m: Module, access: Any, *, deep: bool = False, apart: bool = False) -> None:
+        self._m, self._port, self.access, self._deep = m, access, access, deep
+        self._decoding = m.d.sync if deep else m.d.comb
+        if deep:
+            self.access = Access(len(access.address)).create()
+            m.d.comb += self.access.settle.eq(access.settle)
+            for name in ("active", "write", "clear", "address", "write_data"):
+                given = getattr(access, name)
+                later = repeated(m, given, apart=apart, reset=len(given) == 1)
+                m.d.comb += getattr(self.access, name).eq(later)
         self._reads: list[Value] = []
         self._unsettled: list[Value] = []
 
@@ -80,18 +105,33 @@ class Decoder:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._m.d.comb += self.access.read_data.eq(any_of(self._reads))
-        self._m.d.comb += self.access.unsettled.eq(any_of(self._unsettled))
+        m, reads, size = self._m, self._reads, self._GROUP
+        if self._deep and len(reads) > size:
+            reads = [repeated(m, any_of(reads[n : n + size])) for n in range(0, len(reads), size)]
+        joined = any_of(reads)
+        m.d.comb += self._port.read_data.eq(repeated(m, joined) if self._deep else joined)
+        m.d.comb += self._port.unsettled.eq(any_of(self._unsettled))
 
     def unsettled(self, condition: Value) -> None:
         self._unsettled.append(condition)
 
-    def add(self, name: str, block: Any) -> Any:
-        """Make `block` a submodule, and connect it to the bus."""
+    def add(
+        self, name: str, block: Any, selected: Value | None = None, *, cleared: bool = True
+    ) -> Any:
+        """Make `block` a submodule, and connect it to the bus.
+
+        One that sees only the low bits of an address must be told when it is `selected`.
+        """
         self._m.submodules[name] = block
+        ours, theirs = self.access, block.access
         for signal in ("settle", "active", "write", "clear", "address", "write_data"):
-            self._m.d.comb += getattr(block.access, signal).eq(getattr(self.access, signal))
-        self._reads.append(block.access.read_data)
+            self._m.d.comb += getattr(theirs, signal).eq(getattr(ours, signal))
+        if selected is None:
+            self._reads.append(theirs.read_data)
+        else:
+            self._m.d.comb += theirs.write.eq(self.expose(selected, theirs.read_data))
+        if not cleared:
+            self._m.d.comb += theirs.clear.eq(0)
         self.unsettled(block.access.unsettled)
         return block
 
@@ -105,8 +145,8 @@ class Decoder:
 
     def expose(self, selected: Value, value: Value) -> Value:
         """Answer reads with `value` while `selected`. Returns the strobe of a write to it."""
-        chosen = Signal()
-        self._m.d.comb += chosen.eq(selected)
+        chosen = Signal(reset_less=True)
+        self._decoding += chosen.eq(selected)
         self._reads.append(Mux(chosen, value.as_unsigned(), 0))
         return chosen & self.access.write
 
@@ -134,9 +174,9 @@ class Decoder:
             name = "_".join([array.name.replace(".", "_"), *map(str, index)])
             signal = Signal(shape, init=int(initial[index]), name=name, reset_less=array.kept)
             signals[index] = signal
-            addressed, chosen = Signal(), Signal()
+            addressed, chosen = Signal(reset_less=True), Signal()
             here = self.access.address[: array.address_bits] == offset
-            self._m.d.comb += addressed.eq(self.access.active & self.hit(array) & here)
+            self._decoding += addressed.eq(self.access.active & self.hit(array) & here)
             self._m.d.comb += chosen.eq(addressed | wanted(*index))
             with self._m.If(addressed & self.access.write):
                 self._m.d.sync += signal.eq(self.access.write_data)

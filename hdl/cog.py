@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Const, Module, Mux, Signal
+from amaranth import Cat, Const, Module, Mux, Signal
 from amaranth.lib import fifo, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -27,13 +27,14 @@ class Cog(wiring.Component):
 
     layout: Layout  #: Set on a cog that is made from a spec.
 
-    def __init__(self, datapath: Block) -> None:
+    def __init__(self, datapath: Block, **more_ports: Any) -> None:
         self.datapath, table = datapath, datapath.table
         super().__init__(
             {
                 "i": In(stream.Signature(datapath.i.payload.shape())),
                 "o": Out(stream.Signature(datapath.o.payload.shape())),
                 "bus": In(Bus(1 if table.frozen else table.address_bits)),
+                **more_ports,
             }
         )
 
@@ -49,7 +50,7 @@ class Cog(wiring.Component):
 
     @property
     def clear_cycles(self) -> int:
-        return (Access.CYCLES + 1) * self.datapath.rows
+        return (self.datapath.access_cycles + 1) * self.datapath.rows
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -69,8 +70,8 @@ class Cog(wiring.Component):
             m.d.sync += [pause.eq(pause - pause.any()), settling.eq(settling - settling.any())]
 
         feed(m, datapath.i, started)
-        clearing = self._serve_bus(m, drained=settling == 0, started=started)
-        held = self.bus.hold | self.bus.request | clearing
+        waiting = self._serve_bus(m, drained=settling == 0, started=started)
+        held = self.bus.hold | self.bus.request | waiting
         m.d.comb += [
             started.eq(self.i.valid & (pause == 0) & (owed < capacity) & ~held),
             self.i.ready.eq(pause == 1 if self.interval > 1 else started),
@@ -92,13 +93,13 @@ class Cog(wiring.Component):
         used = Signal(reset_less=True)  # the memories hold more than zeros; outlasts a reset
         after_reset, row = Signal(init=1), Signal(range(self.datapath.rows))
         clearing = Const(0) if table.all_kept else after_reset & used
-        phase = Signal(Access.CYCLES)  # one-hot
+        phase, active = Signal(self.datapath.access_cycles), Signal()  # the phase is one-hot
 
-        ready = (phase == 0) & drained & ~access.unsettled
-        m.d.sync += phase.eq(phase << 1 | ready & (bus.request | clearing))
+        begin = ~active & drained & ~access.unsettled & (bus.request | clearing)
+        m.d.sync += [phase.eq(Cat(begin, phase)), active.eq(begin | active & ~phase[-1])]
         with m.If(table.all_kept or ~used):
             m.d.sync += after_reset.eq(0)
-        with m.If(started | bus.ack):
+        with m.If(started | bus.ack | access.unsettled):
             m.d.sync += used.eq(1)
         with m.If(access.clear):
             m.d.sync += row.eq(row + 1)
@@ -107,7 +108,7 @@ class Cog(wiring.Component):
 
         m.d.comb += [
             access.settle.eq(drained & bus.request),
-            access.active.eq(phase.any()),
+            access.active.eq(active),
             access.address.eq(Mux(clearing, row, bus.address)),
             access.write.eq(bus.ack & bus.write),
             access.write_data.eq(Mux(clearing, 0, bus.write_data)),
@@ -116,4 +117,9 @@ class Cog(wiring.Component):
             bus.read_data.eq(access.read_data),
         ]
         # A reset does not hold a kept register, so no sample may start while it lasts.
-        return after_reset if table.all_kept else clearing
+        waiting = after_reset if table.all_kept else clearing
+        if deep_by := self.datapath.access_cycles - Access.CYCLES:  # the access is still on its way
+            trail, trailing = Signal(deep_by), Signal()
+            m.d.sync += [trail.eq(Cat(phase[-1], trail)), trailing.eq(active | trail.any())]
+            waiting |= trailing
+        return waiting

@@ -15,14 +15,14 @@ class Generator(Block):
 
     latency = 1
 
-    def __init__(self, table: StateTable, name: str) -> None:
-        self._array = table[name]
+    def __init__(self, table: StateTable, name: str, *, deep: bool = False) -> None:
+        self._array, self._deep = table[name], deep
         super().__init__(table, {}, {"draws": data.ArrayLayout(64, self._array.shape[0])})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         time, draws = Timeline(m, self.i.valid), []
-        with Decoder(m, self.access) as state:
+        with Decoder(m, self.access, deep=self._deep) as state:
             for s0, s1 in state.registers(self._array):
                 draws.append(time.latch((s0 + s1)[:64], 0))
                 both = s0 ^ s1

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from amaranth import Array, Cat, Module, Mux, Signal
+from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -14,12 +14,10 @@ from cognimat.hdl.ram import Ram
 from cognimat.spec.state import StateTable
 
 
-class Queue(wiring.Component):
+class Entries(wiring.Component):
     """Each sample pops one entry and, in a later cycle, pushes one. `fields` name its arrays.
 
-    Their axes are the slot (if `slotted`), the age, and optionally the element. `popped` is valid
-    from the cycle after `pop` until the next. An entry must be pushed before the cycle that pops
-    it.
+    Their axes are the slot (if `slotted`), the age, and optionally the element.
     """
 
     def __init__(self, table: StateTable, *, slotted: bool, **fields: str) -> None:
@@ -27,6 +25,7 @@ class Queue(wiring.Component):
         first = next(iter(self._arrays.values()))
         self._axes, self._kept = 1 + slotted, first.kept
         self._slots, self._length = first.shape[0] if slotted else 1, first.shape[slotted]
+        self._bits = max(1, (self._length - 1).bit_length())
         entry = data.StructLayout(
             {
                 field: shape_of(array.format, math.prod(array.shape[self._axes :]))
@@ -45,21 +44,47 @@ class Queue(wiring.Component):
             }
         )
 
-    def _contents(self, bits: int) -> list[int]:
-        """The initial rows: for each slot a ring of 2**bits entries, the oldest first."""
+    def _ring(self, latency: int = 1) -> Ram:
+        """For each slot a ring of a power of two of entries. At first, the oldest is in front."""
+        bits = self._bits
         rows = [0] * (self._slots << bits)
         for field, array in self._arrays.items():
             codes = array.initial_bits().reshape(self._slots, self._length, -1)
             offset = self.popped.shape()[field].offset
             for (slot, age, element), code in np.ndenumerate(codes):
                 rows[slot << bits | age] |= int(code) << offset + element * array.format.width
-        return rows
+        return Ram(self.popped.shape().size, len(rows), masked=True, init=rows, latency=latency)
+
+    def _expose(self, m: Module, state: Decoder, ring: Ram) -> None:
+        """Wire up the data: `pushed`, or one element of the row that the bus has addressed."""
+        access, loaded, mask = state.access, Signal.like(self.popped), Signal.like(self.popped)
+        for field, array in self._arrays.items():
+            place = Cat(state.indices(array)[self._axes :])
+            for element, value in enumerate(self.popped[field]):
+                written = state.expose(state.hit(array) & (place == element), value)
+                written |= self.push if self._kept else self.push | access.clear
+                m.d.comb += mask[field][element].eq(written.replicate(len(value)))
+                m.d.comb += loaded[field][element].eq(access.write_data)
+        m.d.comb += [
+            self.popped.eq(ring.read_data),
+            ring.write.eq(mask),
+            ring.write_data.eq(Mux(access.active, loaded, self.pushed)),
+        ]
+
+    def _place(self, state: Decoder, array: Any) -> tuple[Value, Value]:
+        """The slot and the age that the bus means."""
+        indices = state.indices(array)
+        return Cat(indices[: self._axes - 1]), indices[self._axes - 1]
+
+
+class Queue(Entries):
+    """`popped` is valid from the cycle after `pop` until the next. An entry must be pushed before
+    the cycle that pops it."""
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        access, bits = self.access, max(1, (self._length - 1).bit_length())
-        width, depth = self.popped.shape().size, self._slots << bits
-        m.submodules.ring = ring = Ram(width, depth, masked=True, init=self._contents(bits))
+        access, bits = self.access, self._bits
+        m.submodules.ring = ring = self._ring()
         heads = Array(
             Signal(bits, name=f"head_{slot}", reset_less=self._kept) for slot in range(self._slots)
         )
@@ -76,25 +101,18 @@ class Queue(wiring.Component):
             with m.If(strobe):
                 m.d.sync += pointer.eq(pointer + 1)
 
-        row, loaded, mask = (Signal.like(s) for s in (ring.read_row, self.popped, self.popped))
-        m.d.comb += [self.popped.eq(ring.read_data), row.eq(access.address)]
+        row = Signal.like(ring.read_row)
+        m.d.comb += row.eq(access.address)
         with Decoder(m, access) as state:
-            for field, array in self._arrays.items():
-                indices = state.indices(array)
-                slot, age = Cat(indices[: self._axes - 1]), indices[self._axes - 1]
+            self._expose(m, state, ring)
+            for array in self._arrays.values():
+                slot, age = self._place(state, array)
                 with m.If(state.hit(array) & ~access.clear):
                     m.d.comb += row.eq(Cat((heads[slot] + age)[:bits], slot))
-                for element, value in enumerate(self.popped[field]):
-                    chosen = state.hit(array) & (Cat(indices[self._axes :]) == element)
-                    written = state.expose(chosen, value) | access.clear | self.push
-                    m.d.comb += mask[field][element].eq(written.replicate(len(value)))
-                    m.d.comb += loaded[field][element].eq(access.write_data)
 
         m.d.comb += [
             ring.read.eq(self.pop | access.active),
             ring.read_row.eq(Mux(access.active, row, Cat(heads[self.pop_slot], self.pop_slot))),
-            ring.write.eq(mask),
             ring.write_row.eq(Mux(access.active, row, Cat(tails[self.push_slot], self.push_slot))),
-            ring.write_data.eq(Mux(access.active, loaded, self.pushed)),
         ]
         return m

@@ -5,9 +5,10 @@ from typing import Any
 from amaranth import Cat, Module, Mux
 
 from cognimat.hdl import multiplier
-from cognimat.hdl.block import Block, Timeline, feed, kept, shape_of
+from cognimat.hdl.block import Block, Timeline, delayed, feed, kept, shape_of
 from cognimat.hdl.bus import Decoder
-from cognimat.hdl.rounding import aligned, narrow, noise_for, saturate
+from cognimat.hdl.rounding import aligned, noise_for, saturate
+from cognimat.hdl.stages import NARROW_CYCLES, narrow_in_stages
 from cognimat.spec.actor_critic.design import Critics, Design
 
 
@@ -15,14 +16,17 @@ class Reinforcer(Block):
     """One δ for each critic, or 0 if the sample is not `linked` to the one before.
 
     r̄ exists under the average-reward director only. `delta` is steady until the next one, and
-    each bit of `saturated` is an event of its own cycle.
+    each bit of `saturated` is an event of its own cycle. The input must be steady until then, but
+    that a `deep` one reads it in the first cycle only.
     """
 
-    latency = interval = multiplier.LATENCY + 1
-
-    def __init__(self, design: Design, critics: Critics) -> None:
+    def __init__(self, design: Design, critics: Critics, *, deep: bool = False) -> None:
+        self._deep = deep
+        self.latency = self.interval = self.cycles(deep=deep)
         self._design, self._critics, n, count = design, critics, design.numbers, critics.count
         self._averaged = critics.director == "average-reward"
+        if deep and not self._averaged:
+            self.interval = 1
         i = {
             "reward": shape_of(n.reward, count),
             "target": shape_of(n.value, count),
@@ -32,6 +36,10 @@ class Reinforcer(Block):
         }
         o = {"delta": shape_of(n.delta, count), "saturated": count * (1 + self._averaged)}
         super().__init__(design.layout.state, i, o)
+
+    @staticmethod
+    def cycles(*, deep: bool) -> int:
+        return multiplier.LATENCY + NARROW_CYCLES * deep + 1
 
     @property
     def depth(self) -> int:
@@ -45,9 +53,10 @@ class Reinforcer(Block):
             self._critics,
             self._critics.delta,
         )
-        time, now = Timeline(m, self.i.valid), multiplier.LATENCY
-        due, deltas, overs = time.at(now) & i.linked, [], []
-        with Decoder(m, self.access) as state:
+        time, now, deep = Timeline(m, self.i.valid), self.latency - 1, self._deep
+        linked, noise = delayed(m, i.linked, now * deep), delayed(m, i.noise, 2 * deep)
+        due, deltas, overs = time.at(now) & linked, [], []
+        with Decoder(m, self.access, deep=deep) as state:
             gammas = state.vector(self.table[f"{critics.name}.gamma"])
             averages = (
                 state.vector(self.table[f"{critics.name}.average_reward"]) if self._averaged else []
@@ -55,14 +64,13 @@ class Reinforcer(Block):
 
         for k, gamma in enumerate(gammas):
             discounted = multiplier.multiply(m, f"gamma_{k}", i.target[k], gamma)
-            surplus = kept(
-                m, aligned(i.reward[k], n.reward, how) - aligned(i.value[k], n.value, how)
-            )
+            surplus = aligned(i.reward[k], n.reward, how) - aligned(i.value[k], n.value, how)
+            surplus = delayed(m, kept(m, surplus), deep)
             if averages:
                 surplus = kept(m, surplus - aligned(averages[k], critics.average, how))
-            exact = surplus + aligned(discounted, n.value.times(n.gamma), how)
-            delta, over = narrow(m, exact, how, noise_for(how, i.noise, k))
-            deltas.append(time.latch(Mux(i.linked, delta, 0), now))
+            exact = delayed(m, surplus, deep) + aligned(discounted, n.value.times(n.gamma), how)
+            delta, over = narrow_in_stages(m, exact, how, noise_for(how, noise, k), deep=deep)
+            deltas.append(time.latch(Mux(linked, delta, 0), now))
             overs.append(over & due)
             if averages:  # r̄ ← r̄ + δ / lag
                 followed, over = saturate(m, averages[k] + deltas[k], critics.average)

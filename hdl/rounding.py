@@ -37,17 +37,23 @@ def narrow(m: Module, x: Value, how: Narrowing, noise: Value) -> tuple[Value, Va
 
 
 def round_off(m: Module, x: Value, how: Narrowing, noise: Value) -> Value:
+    kept, up = rounding_of(m, x, how, noise)
+    return kept if isinstance(up, Const) else kept + up
+
+
+def rounding_of(m: Module, x: Value, how: Narrowing, noise: Value) -> tuple[Value, Value]:
+    """`x` rounded down, and the bit that rounding adds to that."""
     exact = Signal(shape_of(Format(max(how.source.width, how.dropped + 1), 0)))
     m.d.comb += exact.eq(x)
     kept, lost = exact.shift_right(how.dropped), exact[: how.dropped]
     if not how.dropped or how.rounding == "floor":
-        return kept.shift_left(how.added)
+        return kept.shift_left(how.added), Const(0, 1)
     round_up = {
         "toward-zero": exact[-1] & lost.any(),
         "nearest-even": lost[-1] & (lost[:-1].any() | kept[0]),
         "stochastic": (lost + noise).bit_select(how.dropped, 1),
     }
-    return kept + round_up[how.rounding]
+    return kept, round_up[how.rounding]
 
 
 class Rounder(Block):

@@ -6,7 +6,7 @@ from typing import Any
 from amaranth import Module, Mux, Signal
 
 from cognimat.hdl.block import Block, layout_of
-from cognimat.hdl.bus import Decoder
+from cognimat.hdl.bus import Access, Decoder
 from cognimat.spec.state import Layout
 
 
@@ -16,6 +16,8 @@ class Team(Block):
     def __init__(self, layout: Layout, members: Sequence[Block]) -> None:
         self._members, first = members, members[0]
         self.latency, self.interval, self.rows = first.latency, first.interval, first.rows
+        self._deep = first.access_cycles > Access.CYCLES
+        self.access_cycles = first.access_cycles + Access.DEEP_CYCLES * self._deep
         super().__init__(layout.state, layout_of(layout.sample), layout_of(layout.result))
 
     @property
@@ -26,7 +28,7 @@ class Team(Block):
         m = Module()
         samples, results = self.i.payload.as_value(), self.o.payload.as_value()
         asked, answered = (len(port) // len(self._members) for port in (samples, results))
-        with Decoder(m, self.access) as state:
+        with Decoder(m, self.access, deep=self._deep) as state:
             for index, member in enumerate(self._members):
                 state.add(f"agent{index}", member)
                 sample, result = samples.word_select(index, asked), member.o.payload.as_value()

@@ -5,9 +5,10 @@ from typing import Any
 from amaranth import Cat, Module, Value
 
 from cognimat.hdl import multiplier
-from cognimat.hdl.block import Block, Fold, Timeline, beats_for, feed, shape_of
+from cognimat.hdl.block import Block, Fold, Timeline, beats_for, delayed, feed, shape_of
 from cognimat.hdl.bus import Decoder
-from cognimat.hdl.rounding import aligned, narrow, noise_for
+from cognimat.hdl.rounding import aligned, noise_for
+from cognimat.hdl.stages import narrow_in_halves
 from cognimat.spec.actor_critic.sparse import SparseDesign
 from cognimat.spec.formats import Narrowing
 
@@ -17,16 +18,16 @@ MULTIPLY = multiplier.LATENCY
 class Updater(Block):
     """Δw = αw·(critic_owed + drift), and Δθj = αθ·actor_owed·eligibility[j].
 
-    `eligibility` is read for `beats` cycles from the second on, and the rest in the first only.
-    The units share `lanes` pairs of multipliers. The `*_saturated` bits are events of their own
-    cycles, whatever `o.valid` says.
+    `eligibility` is read for `beats` cycles from the cycle `weighing` on, and the rest in the first
+    only. The units share `lanes` pairs of multipliers. The `*_saturated` bits are events of their
+    own cycles, whatever `o.valid` says.
     """
 
-    def __init__(self, design: SparseDesign, *, lanes: int) -> None:
+    def __init__(self, design: SparseDesign, *, lanes: int, deep: bool = False) -> None:
         self._design, self._lanes, n = design, lanes, design.numbers
-        self.beats = beats_for(design.units, lanes)
-        self.interval = 1 + self.beats
-        self.latency = 1 + self.beats + 2 * MULTIPLY
+        self.beats, self._deep = beats_for(design.units, lanes), deep
+        self.interval, self.weighing = self.beats + (not deep), 1 + deep
+        self.latency = self.weighing + self.beats + 2 * (MULTIPLY + deep)
         used = beats_for(design.units, self.beats)
         i = {
             "critic_owed": shape_of(design.trace_sum),
@@ -46,39 +47,42 @@ class Updater(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        i, design = self.i.payload, self._design
+        i, design, deep = self.i.payload, self._design, self._deep
         time = Timeline(m, self.i.valid, self.beats)
         fold = Fold(time, design.units, self._lanes)
-        with Decoder(m, self.access) as state:
+        with Decoder(m, self.access, deep=deep) as state:
             critic_alpha = state.registers(self.table["critic.alpha"])
             actor_alpha = state.registers(self.table["actor.alpha"])
 
         def narrow_at(x: Value, how: Narrowing, cycle: int) -> tuple[Value, Value]:
             noise = time.carry(noise_for(how, i.noise), 0, cycle)
-            value, over = narrow(m, x, how, noise)
-            return value, over & time.at(cycle)
+            value, over = narrow_in_halves(m, x, how, noise, deep=deep)
+            return value, over & time.at(cycle + deep)
 
         def narrow_lane(x: Value, how: Narrowing, lane: int, cycle: int) -> tuple[Value, Value]:
             noises = [noise_for(how, i.noise, j) for j in range(design.units)]
             kept = [time.carry(noise, 0, cycle, self.beats) for noise in noises]
-            value, over = narrow(m, x, how, fold.pick(kept, lane, cycle))
-            return value, over & fold.busy(cycle)
+            value, over = narrow_in_halves(m, x, how, fold.pick(kept, lane, cycle), deep=deep)
+            return value, over & fold.busy(cycle + deep)
 
         corrected = aligned(i.critic_owed, design.trace_sum, design.error)
         corrected += aligned(i.drift, design.numbers.value, design.error)
-        error, error_over = narrow_at(corrected, design.error, 0)
-        step = multiplier.multiply(m, "critic", time.latch(error, 0), critic_alpha)
-        critic, critic_over = narrow_at(step, design.critic_step, 1 + MULTIPLY)
+        error, error_over = narrow_at(delayed(m, corrected, deep), design.error, deep)
+        step = multiplier.multiply(m, "critic", time.latch(error, 2 * deep), critic_alpha)
+        stepped = 2 * deep + 1 + MULTIPLY
+        critic, critic_over = narrow_at(step, design.critic_step, stepped)
 
         advantage, advantage_over = narrow_at(i.actor_owed, design.advantage, 0)
-        advantage = time.latch(advantage, 0)
+        advantage = time.latch(advantage, deep)
+        weighed = self.weighing + MULTIPLY
+        scaled = weighed + deep + MULTIPLY
         increments, credit_overs, actor_overs = [], [], []
         for lane in range(fold.lanes):
-            eligibility = fold.pick(i.eligibility, lane, 1)
+            eligibility = fold.pick(i.eligibility, lane, self.weighing)
             product = multiplier.multiply(m, f"credit_{lane}", advantage, eligibility)
-            credit, credit_over = narrow_lane(product, design.credit, lane, 1 + MULTIPLY)
+            credit, credit_over = narrow_lane(product, design.credit, lane, weighed)
             step = multiplier.multiply(m, f"actor_{lane}", credit, actor_alpha)
-            increment, actor_over = narrow_lane(step, design.actor_step, lane, 1 + 2 * MULTIPLY)
+            increment, actor_over = narrow_lane(step, design.actor_step, lane, scaled)
             increments.append(increment)
             credit_overs.append(credit_over)
             actor_overs.append(actor_over)
@@ -87,8 +91,8 @@ class Updater(Block):
             m,
             self.o,
             time.at(self.latency),
-            critic=time.carry(critic, 1 + MULTIPLY, self.latency),
-            actor=fold.gather(increments, 1 + 2 * MULTIPLY),
+            critic=time.carry(critic, stepped + deep, self.latency),
+            actor=fold.gather(increments, scaled + deep),
             delta_saturated=Cat(error_over, advantage_over, *credit_overs),
             critic_saturated=critic_over,
             actor_saturated=Cat(actor_overs),

@@ -72,7 +72,7 @@ def _board_name(name: object) -> object:
 
 class Hardware(Section):
     board: Annotated[str, BeforeValidator(_board_name)] = "ulx3s-85f"
-    lanes: int = derived(ge=1, le=64)
+    lanes: int = derived(ge=1, le=128)
     clock_mhz: float | None = Field(default=None, gt=0, le=10_000)
     target_mhz: float | None = Field(default=None, gt=0, le=10_000)
     source: Annotated[Literal["link", "plant"], AnyCase] = "link"

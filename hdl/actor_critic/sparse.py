@@ -86,7 +86,8 @@ class SparseActorCritic(Block):
             self._act(m, time, noise, value)
             linked = self._criticise(m, state, time, noise, learn, value)
             self._give_credit(m, state, time, noise, value, again, linked)
-            self._count(m, state, time, value_over)
+            parts = self._quantiser, self._evaluator, self._reinforcer, self._updater
+            count_events(m, state, time.at(0), value_over, *parts)
         return m
 
     def _sample(self, time: Timeline, name: str, cycle: int, span: int = 1) -> Value:
@@ -235,17 +236,20 @@ class SparseActorCritic(Block):
             noise=noise(self._owed),
         )
 
-    def _count(self, m: Module, state: Decoder, time: Timeline, value_over: Value) -> None:
-        weights, update = self._evaluator.o.payload, self._updater.o.payload
-        delta_over = self._reinforcer.o.payload.saturated
-        events = {
-            "samples": time.at(0),
-            "clipped": self._quantiser.o.payload.clipped,
-            "saturations.value": value_over,
-            "saturations.delta": Cat(delta_over, update.delta_saturated),
-            "saturations.critic_weight": Cat(weights.critic_saturated, update.critic_saturated),
-            "saturations.actor_weight": Cat(weights.actor_saturated, update.actor_saturated),
-        }
-        counters = Counters(self.table, {name: len(bits) for name, bits in events.items()})
-        state.add("counters", counters)
-        m.d.comb += [counters.events[name].eq(bits) for name, bits in events.items()]
+
+def count_events(
+    m: Module, state: Decoder, sample: Value, value_over: Value, *parts: Block, deep: bool = False
+) -> None:
+    """`parts` are the quantiser, the evaluator, the reinforcer and the updater."""
+    cells, weights, judged, update = (part.o.payload for part in parts)
+    events = {
+        "samples": sample,
+        "clipped": cells.clipped,
+        "saturations.value": value_over,
+        "saturations.delta": Cat(judged.saturated, update.delta_saturated),
+        "saturations.critic_weight": Cat(weights.critic_saturated, update.critic_saturated),
+        "saturations.actor_weight": Cat(weights.actor_saturated, update.actor_saturated),
+    }
+    counters = Counters(parts[0].table, {n: len(bits) for n, bits in events.items()}, deep=deep)
+    state.add("counters", counters)
+    m.d.comb += [counters.events[name].eq(bits) for name, bits in events.items()]
