@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
+from cognimat.spec.actor_critic.population import LearnerHardware, Population
 from cognimat.spec.dynamic_net.schema import EncoderNet
 from cognimat.spec.formats import Format
 from cognimat.spec.schema import (
@@ -146,6 +147,12 @@ class ActorCriticSpec(Spec):
     traces: Traces = Field(default_factory=Traces)
     numbers: Numbers = Field(default_factory=Numbers)
     score: Score = Field(default_factory=Score)
+    hardware: LearnerHardware = Field(default_factory=LearnerHardware)
+    population: Population | None = None
+
+    @property
+    def learners(self) -> int:
+        return self.population.size if self.population else 1
 
     @property
     def scored_exploring(self) -> bool:

@@ -1,0 +1,34 @@
+"""The keys for speed in hardware: a pipelined learner, and a chip full of them."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from cognimat.spec.schema import MAX_MEMBERS, Hardware, flatten
+from cognimat.spec.section import Section
+
+
+class LearnerHardware(Hardware):
+    pipelined: bool | None = None
+
+
+class Varied(Section):
+    """Each list has an entry for each learner. Its range is that of the key that it stands over."""
+
+    alpha: Annotated[list[float], Field(max_length=MAX_MEMBERS)] | None = None
+    lambda_: Annotated[list[float], Field(max_length=MAX_MEMBERS)] | None = Field(
+        default=None, alias="lambda"
+    )
+
+
+class Population(Section):
+    size: int = Field(ge=2, le=MAX_MEMBERS)
+    critic: Varied | None = None
+    actor: Varied | None = None
+
+    def varied(self) -> dict[str, list[float]]:
+        """By dotted key, such as ``critic.alpha``."""
+        return flatten(self.model_dump(by_alias=True, exclude_none=True, exclude={"size"}))
+
+    def settings(self, learner: int) -> dict[str, float]:
+        return {key: values[learner] for key, values in self.varied().items()}
