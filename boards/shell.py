@@ -65,8 +65,10 @@ class Link(wiring.Component):
         request = Signal(8 * asked, reset_less=True)
         reply = Signal(8 * self._frames.reply_bytes, reset_less=True)
         header, operation, payload = request[:7], request[:2], request[8:]
-        last_header, greeted = Signal(7), Signal()
-        count, quiet = Signal(range(max(asked, answered) + 2)), Signal(range(self._gap_cycles + 1))
+        last_header = Signal(7)
+        greeted = Signal()
+        count = Signal(range(max(asked, answered) + 2))
+        quiet = Signal(range(self._gap_cycles + 1))
         m.d.sync += quiet.eq(Mux(uart.received.valid, 0, quiet + 1))
         m.d.comb += [
             uart.rx.eq(self.rx),

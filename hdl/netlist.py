@@ -1,5 +1,6 @@
 """A cog as RTLIL, with the port names that every simulator and testbench uses."""
 
+import gc
 from copy import copy
 from typing import Any
 
@@ -28,7 +29,12 @@ def rtlil_of(cog: Cog) -> str:
         name: (value, PortDirection.Input if is_input else PortDirection.Output)
         for name, is_input, value in _ports(cog)
     }
-    return str(rtlil.convert(cog, name=TOP, ports=ports, emit_src=False))
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)  # or else a third of the time goes to collections that free nothing
+    try:
+        return str(rtlil.convert(cog, name=TOP, ports=ports, emit_src=False))
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def socket_for(cog: Any, name: str = TOP) -> Any:

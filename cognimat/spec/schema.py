@@ -77,6 +77,11 @@ class Hardware(Section):
     target_mhz: float | None = Field(default=None, gt=0, le=10_000)
     source: Annotated[Literal["link", "plant"], AnyCase] = "link"
 
+    @property
+    def has_plant(self) -> bool:
+        """Whether the task runs on the chip too."""
+        return self.source != "link"
+
 
 class Spec(Section):
     kind: Annotated[str, AnyCase]
@@ -99,10 +104,15 @@ class Spec(Section):
 
     @property
     def plant(self) -> str:
-        """Which plant stands in for the kind's own task: "on the chip", "on the pins" or none."""
-        if self.hardware.source == "plant":
-            return "on the chip"
+        """Which plant stands in for the kind's own task, if any: on the chip, or on the pins."""
+        if self.hardware.has_plant:
+            return f"the {self.hardware.source} on the chip"
         return "on the pins" if self.io and self.io.test_plant else ""
+
+    @property
+    def learners(self) -> int:
+        """How many independent learners each take a step on one sample."""
+        return 1
 
     @property
     def scored_exploring(self) -> bool:
