@@ -9,7 +9,7 @@ import numpy as np
 
 from cognimat.errors import InputError
 from cognimat.golden import ports
-from cognimat.golden.jit import Numbers, bound, entry, generic, inline
+from cognimat.golden.jit import Numbers, bound, entry, generic, inline, ready
 from cognimat.golden.ports import Converter
 from cognimat.golden.specialise import Constants, assume
 from cognimat.spec.state import Layout, State
@@ -139,7 +139,7 @@ class Backend(ABC):
     @cached_property
     def react(self) -> Callable[[], int]:
         """`react` for Python callers. Hand any status but `DONE` to `fail`."""
-        return partial(bound(_react, self.wiring, vectorised=self.vectorised), self.wiring)
+        return ready(_react, self.wiring, vectorised=self.vectorised)
 
     def answer(self) -> None:
         """`react`, and raise whatever went wrong."""

@@ -1,142 +1,128 @@
-"""How the models are compiled: numba, with no reference counts and a cache that cannot go stale."""
+"""How a model says what is to be compiled. numba is imported only if the cache lacks the code.
 
-import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
-from typing import Any, TypeVar, cast
+Python enters compiled code through an `entry`. To call these functions from code that you compile
+with numba yourself, import numba before cognimat, or import `cognimat.golden.compiler`.
+"""
 
-import numba
-from llvmlite import ir
-from numba import extending
-from numba.core.compiler_lock import global_compiler_lock
+import ctypes
+import sys
+from collections.abc import Callable
+from functools import cache, wraps
+from importlib import import_module
+from typing import Any, NamedTuple, cast
+
 from numpy.typing import NDArray
 
-from cognimat import files
-
-F = TypeVar("F", bound=Callable[..., Any])
+from cognimat.golden import machine_code
+from cognimat.golden.declarations import F, declare, intrinsic, name_only
+from cognimat.golden.marshalling import marshal
 
 #: An int64 in the fixed model and a float64 in the float model, and an array of such.
 Number = Any
 Numbers = NDArray[Any]
 
-# Compiled code allocates nothing, so it can do without numba's runtime. Counting references to
-# every array that a block touches would cost more than the learning step itself.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_INLINE = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-
-
-@cache
-def _cache_for_this_source() -> str:
-    # numba notices edits to a compiled function's own file only, not to what it calls or reads.
-    digest = hashlib.sha256()
-    root = Path(files.__file__).parent
-    for folder in (Path(__file__).parent, root / "tasks", root / "spec"):
-        for file in sorted(folder.rglob("*.py")):
-            digest.update(file.read_bytes())
-    return str(files.cache_folder() / "numba" / digest.hexdigest()[:16])
-
-
-@contextmanager
-def _configured(option: str, value: object) -> Iterator[None]:
-    """Change one of numba's global options, but not for the user's own compiled code."""
-    with global_compiler_lock:
-        theirs = getattr(numba.config, option)
-        setattr(numba.config, option, value)
-        try:
-            yield
-        finally:
-            setattr(numba.config, option, theirs)
-
-
-def entry(function: F) -> F:
-    """Compile a function that Python calls, and keep it on disk."""
-    with _configured("CACHE_DIR", _cache_for_this_source()):
-        return cast(F, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+if "numba" in sys.modules:
+    import_module("cognimat.golden.compiler")
 
 
 def inline(function: F) -> F:
     """Make a function part of whichever compiled function calls it."""
-    return cast(F, extending.register_jitable(**_INLINE)(function))
+    declare(function, lambda *_, **__: function)
+    return function
 
 
 def reordering(function: F) -> F:
     """`inline`, and free to regroup float operations, so that its loops can be vectorised."""
-    return cast(
-        F, extending.register_jitable(**_INLINE, fastmath={"reassoc", "contract"})(function)
-    )
+    declare(function, lambda *_, **__: function, fastmath={"reassoc", "contract"})
+    return function
 
 
 def generic(choose: F) -> F:
     """Declare an inline function by a rule that picks its body from the arguments' types."""
-
-    def declared(*_: Any) -> None:
-        raise TypeError(f"{choose.__name__} can be called from compiled code only")
-
-    declared.__name__ = declared.__qualname__ = choose.__name__
-    extending.overload(declared, jit_options=_INLINE, strict=False)(choose)
-    return cast(F, declared)
+    declare(declared := name_only(choose), choose)
+    return declared
 
 
 def is_float(numba_type: Any) -> bool:
-    return isinstance(numba_type, numba.types.Float)
+    return isinstance(numba_type, sys.modules["numba"].types.Float)
+
+
+def is_none(numba_type: Any) -> bool:
+    return isinstance(numba_type, sys.modules["numba"].types.NoneType)
+
+
+def entry(function: F) -> F:
+    """Compile a function that Python calls, and keep it on disk.
+
+    It takes arrays, numbers, None and tuples of those, and returns numbers or nothing.
+    """
+
+    @wraps(function)
+    def enter(*arguments: Any) -> Any:
+        return ready(enter, *arguments, vectorised=True)()
+
+    return cast(F, enter)
 
 
 def bound(
     function: Callable[..., Any], *arguments: Any, vectorised: bool = False
 ) -> Callable[..., Any]:
-    """The machine code of an `entry` for these arguments. Calling it skips numba's dispatch."""
-    types = tuple(map(numba.typeof, arguments))
-    # On loops of 4 or 8 turns, the set-up of vector code halves the speed.
-    with _configured("LOOP_VECTORIZE", int(vectorised)):
-        return cast(Callable[..., Any], cast(Any, function).compile(types))
+    """An `entry`, compiled now. Whichever of these `arguments` it gets again cost nothing to pass.
+
+    On loops of 4 or 8 turns, the set-up of `vectorised` code halves the speed.
+    """
+    body, known = cast(Any, function).__wrapped__, [marshal(each) for each in arguments]
+    usual = [each.type for each in known]
+    code = machine_code.of_entry(body, arguments, usual, vectorised)
+
+    def enter(*given: Any) -> Any:
+        now = [
+            passed if new is old else marshal(new)
+            for new, old, passed in zip(given, arguments, known, strict=True)
+        ]
+        types = [each.type for each in now]
+        right = code if types == usual else machine_code.of_entry(body, given, types, vectorised)
+        return right.caller(now)()
+
+    return enter
+
+
+def ready(
+    function: Callable[..., Any], *arguments: Any, vectorised: bool = False
+) -> Callable[[], Any]:
+    """A call of an `entry` with just these arguments, to make many times."""
+    body, passed = cast(Any, function).__wrapped__, [marshal(each) for each in arguments]
+    types = [each.type for each in passed]
+    return machine_code.of_entry(body, arguments, types, vectorised).caller(passed)
+
+
+class CFunction(NamedTuple):
+    address: int  #: For `call`.
+    ctypes: Any
 
 
 @cache
-def c_function(function: Callable[[Any, Any, Any], int]) -> Any:
-    """Compile ``int64 f(double *, double *, double *)``, whose `address` suits `call`."""
-    pointer = numba.types.CPointer(numba.float64)
-    with _configured("CACHE_DIR", _cache_for_this_source()):
-        signature = numba.int64(pointer, pointer, pointer)
-        return numba.cfunc(signature, cache=True, **_OPTIONS)(function)
+def c_function(function: Callable[[Any, Any, Any], int]) -> CFunction:
+    """Compile ``int64 f(double *, double *, double *)``."""
+    address, pointer = machine_code.of_c_function(function), ctypes.POINTER(ctypes.c_double)
+    return CFunction(address, ctypes.CFUNCTYPE(ctypes.c_int64, *[pointer] * 3)(address))
 
 
-def _call(context: Any, address: Any, a: Any, b: Any, c: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word = ir.IntType(64)
-        target = ir.FunctionType(word, [word] * 3).as_pointer()
-        return builder.call(builder.inttoptr(arguments[0], target), arguments[1:])
-
-    return numba.int64(numba.int64, numba.int64, numba.int64, numba.int64), generate
+@intrinsic
+def call(address: Any, a: Any, b: Any, c: Any) -> Any:
+    """Call a C function of three pointers. Its address is data, so the caller can be cached."""
 
 
-#: ``call(address, a, b, c)`` calls a C function of three pointers. numba cannot cache code that
-#: names a ctypes function, but it can cache a call through an address that arrives as data.
-call = extending.intrinsic(_call)
+@intrinsic
+def ashr(x: Number, bits: Number) -> Number:
+    """``x >> bits`` in the width of `x`, where numba would widen it to 64 bits."""
 
 
-def _ashr(context: Any, x: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ashr(*arguments)
-
-    return x(x, x), generate
+@intrinsic
+def trailing_zeros(word: Any) -> Any:
+    """Of a word that is not 0."""
 
 
-#: ``ashr(x, bits)`` is ``x >> bits`` in the width of `x`, where numba would widen it to 64 bits.
-ashr = extending.intrinsic(_ashr)
-
-
-def _rarely(context: Any, condition: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bit = ir.IntType(1)
-        expect = builder.module.declare_intrinsic(
-            "llvm.expect", [bit], ir.FunctionType(bit, [bit] * 2)
-        )
-        return builder.call(expect, [arguments[0], bit(0)])
-
-    return numba.boolean(numba.boolean), generate
-
-
-#: ``rarely(condition)`` is `condition`, and moves the code that it guards off the hot path.
-rarely = extending.intrinsic(_rarely)
+@intrinsic
+def rarely(condition: Any) -> Any:
+    """`condition`, and the code that it guards moves off the hot path."""

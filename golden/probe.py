@@ -9,10 +9,9 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-import numba
 import numpy as np
 
-from cognimat.golden.jit import Number, Numbers, generic
+from cognimat.golden.jit import Number, Numbers, generic, is_none
 from cognimat.spec.formats import Narrowing
 
 #: The entries of a tally. Sizes and errors are sums, in codes of the narrowing's target.
@@ -85,12 +84,12 @@ def _decided(tape: Numbers, choice: int) -> int:
 @generic
 def decided(tape: Numbers | None, choice: Any) -> Any:
     """`choice`, unless the model is following a tape."""
-    return (lambda tape, choice: choice) if tape == numba.types.none else _decided
+    return (lambda tape, choice: choice) if is_none(tape) else _decided
 
 
 def _note(body: Callable[..., None]) -> Callable[..., None]:
     def choose(tally: Any, *_: Any) -> Any:
-        return (lambda tally, *_: None) if tally == numba.types.none else body
+        return (lambda tally, *_: None) if is_none(tally) else body
 
     choose.__name__ = body.__name__
     return generic(choose)

@@ -3,9 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from cognimat.golden.jit import Number, Numbers, generic, inline, is_float
+from cognimat.golden.jit import Number, Numbers, generic, inline, is_float, trailing_zeros
 from cognimat.golden.receptors import Receptors, add_receptor, excite, wire_for
 from cognimat.golden.rounding import Rounder, index, round_off, saturate, zero
 from cognimat.golden.rules import Rules, group_of

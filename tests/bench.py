@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from amaranth.lib import data
 
+import cognimat.golden.compiler  # noqa: F401 - so that a test can give numba a golden block
 from cognimat.hdl.cog import Cog
 from cognimat.sim.cocotb_runner import run_under_cocotb
 from cognimat.sim.wired import as_integer, as_words

@@ -1,6 +1,5 @@
 """Formats, rounding and the generator, against sources outside the project."""
 
-import numba
 import numpy as np
 import pytest
 from apytypes import APyFixed, OverflowMode, QuantizationMode
@@ -11,6 +10,7 @@ from support import declared
 import cognimat
 from cognimat import InputError
 from cognimat.golden import generator, ports, rounding
+from cognimat.golden.jit import entry
 from cognimat.spec.formats import Format, Narrowing
 from cognimat.spec.ports import Field, Port
 
@@ -20,7 +20,7 @@ APYTYPES = {
     "nearest-even": QuantizationMode.RND_CONV,
 }
 formats = st.builds(Format, st.integers(1, 16), st.integers(1, 30))
-_narrow = numba.njit(lambda x, to, noise: rounding.narrow(x, to, noise, 0))
+_narrow = entry(lambda x, to, noise: rounding.narrow(x, to, noise, 0))
 
 
 def narrow(code, how, noise=0):
@@ -81,7 +81,7 @@ def test_scalars_and_arrays_quantise_alike():
 
 def test_the_generator_is_xoroshiro128_plus():
     state = np.array([[1, 2]], np.uint64)
-    draws = [numba.njit(generator.draw)(state, 0) for _ in range(3)]
+    draws = [entry(generator.draw)(state, 0) for _ in range(3)]
     assert draws == [3, 412333834243, 2360170716294286339]
 
 

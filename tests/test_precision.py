@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numba import njit
 from support import BOILER, CARTPOLE, MOUNTAINCAR, ROOT, resolved, write
 
 import cognimat
 from cognimat.golden import probe
+from cognimat.golden.jit import entry
 from cognimat.golden.rounding import Rounder, narrow
 from cognimat.precision.diagnosis import diagnose
 from cognimat.precision.numbers import weight_bits
@@ -30,7 +30,7 @@ def settings(keys):
 def test_a_probe_tallies_what_rounding_does():
     with probe.probing() as tallies:
         to = Rounder.of(how := Narrowing(Format(8, 2), Format(3, 0), "floor"))
-    narrowed = njit(lambda x, to: narrow(x, to, np.uint64(0), 0))
+    narrowed = entry(lambda x, to: narrow(x, to, np.uint64(0), 0))
     assert [narrowed(code, to) for code in (0, 1, -1, 6, 40)] == [0, 0, -1, 1, 3]
     tally = dict(zip(probe.ENTRIES, tallies[how], strict=True))
     assert (tally["rounded"], tally["lost"], tally["saturated"], tally["peak"]) == (4, 1, 1, 10)

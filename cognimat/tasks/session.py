@@ -10,7 +10,7 @@ import numpy as np
 
 from cognimat.golden.cog import DONE, Backend, Wiring, react
 from cognimat.golden.generator import draw
-from cognimat.golden.jit import Numbers, bound, c_function, call, entry, inline, rarely
+from cognimat.golden.jit import Numbers, bound, c_function, call, entry, inline, rarely, ready
 from cognimat.golden.ports import Converter
 from cognimat.golden.specialise import assume
 from cognimat.spec.state import generator
@@ -157,10 +157,13 @@ class TwinSession(Session):
     def player(self, starts: Numbers) -> Callable[[], tuple[float, int]]:
         """It plays an episode from each row of draws, and returns their rewards and their steps."""
         plant, nothing = self._plant._replace(starts=starts), self.cog.wiring.sample.codes[None][:0]
+        loop = ready(
+            _close_loop, self.cog.wiring, plant, -1, nothing, vectorised=self.cog.vectorised
+        )
 
         def play() -> tuple[float, int]:
             self._tally.fill(0)
-            status, count = self._loop(self.cog.wiring, plant, -1, nothing)
+            status, count = loop()
             if status != DONE:
                 raise self.cog.fail(status)
             return self._tally.item(REWARDS), count - len(starts)
