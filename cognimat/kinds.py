@@ -101,6 +101,10 @@ class Kind(ABC, Generic[S]):
     def score(self, spec: S, state: State, *, fixed: bool, quick: bool = False) -> float:
         """How well `state` does the task. More is better. If `quick`, a twin may stand in."""
 
+    def scores(self, spec: S, state: State, *, fixed: bool) -> dict[str, Any]:
+        """The "score" for a result and, of several "learners", a row for each."""
+        return {"score": self.score(spec, state, fixed=fixed)}
+
     def has_twin(self, spec: S) -> bool:
         """Whether a `quick` score comes from anything but the task itself."""
         return False
@@ -206,6 +210,6 @@ def resolve(spec: S) -> S:
     """Fill in every key. This may run the task for a moment, to measure its rewards."""
     with blame(spec.file):
         resolved: S = find_kind(spec.kind).resolve(spec)
-        if resolved.hardware.source == "plant":  # refuse now what the plant cannot serve
+        if resolved.hardware.has_plant:  # refuse now what the plant cannot serve
             LoopDesign(resolved, find_kind(spec.kind).layout(resolved))
     return resolved.as_written(spec.written)

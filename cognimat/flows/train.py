@@ -74,7 +74,7 @@ def trained(
     assert saved is not None
 
     with progress.bar("Scoring"):
-        score = kind.score(spec, saved.state, fixed=saved.fixed)
+        scores = kind.scores(spec, saved.state, fixed=saved.fixed)
     advice = kind.advice_for(spec, saved.state)
     for line in advice:
         log.warning(line)
@@ -84,7 +84,7 @@ def trained(
         "ran_on": ", then ".join(ran_on),
         "seed": spec.seed,
         "steps": run.steps,
-        "score": score,
+        **scores,
         "steps_per_second": (run.steps - start) / run.seconds if count else 0.0,
         "state_sha256": state_sha256(saved.state),
         "checkpoint": str(trainer.path),
@@ -161,8 +161,14 @@ class _Trainer:
             )
 
 
+def learner_lines(r: dict[str, Any]) -> Iterator[str]:
+    for number, row in enumerate(r.get("learners", ())):
+        yield f"  learner {number}: " + ", ".join(f"{key} {value:g}" for key, value in row.items())
+
+
 def lines(r: dict[str, Any]) -> Iterator[str]:
     yield f"score {r['score']:.6g} after {r['steps']:,} steps"
+    yield from learner_lines(r)
     yield f"{r['ran_on']}, at {r['steps_per_second']:,.0f} steps/s"
     if "gaps" in r:
         yield f"the log has {r['rows']:,} rows and {r['gaps']:,} gaps"
