@@ -11,12 +11,20 @@ from typing import Any
 from amaranth.build import ResourceError
 from amaranth.hdl import UnusedElaboratable
 
+from cognimat.boards import fanout
 from cognimat.boards.catalogue import Board
 from cognimat.boards.clock import Clock, Clocked
 from cognimat.boards.estimate import allot
 from cognimat.boards.families import FAMILIES
 from cognimat.boards.shell import Shell
-from cognimat.boards.synthesis import FATAL_WARNINGS, PLAIN_RAM, Netlist, Synthesis, script_for
+from cognimat.boards.synthesis import (
+    FATAL_WARNINGS,
+    PLAIN_RAM,
+    Netlist,
+    Synthesis,
+    refine,
+    script_for,
+)
 from cognimat.errors import CheckFailed, InputError, ToolError
 from cognimat.hdl.netlist import TOP, socket_for
 from cognimat.tools import yowasp
@@ -90,6 +98,7 @@ class Plan:
         def link(folder: Path) -> list[Path]:
             _write(folder, self.sources | {"cog.json": netlist.file.read_text()})
             yowasp.run("yosys", "-q", *FATAL_WARNINGS, "-l", "top.rpt", "top.ys", cwd=folder)
+            refine(folder / self._json, "top", fanout.spread_loads)  # the reset's and the link's
             yowasp.run(self._family.nextpnr, *packing, cwd=folder)
             return [folder / name for name in (self._json, "top.rpt", "top.tim")]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from amaranth import (
+    Cat,
     ClockDomain,
     ClockSignal,
     Const,
@@ -27,6 +28,8 @@ from cognimat.spec.schema import Spec
 POWER_ON_MICROSECONDS = 20
 #: How far a PLL's clock may be from the one asked for.
 TOLERANCE = 0.02
+#: Flip-flops that `fanout.py` makes a tree of, so that the reset crosses the chip in time.
+_RESET_STAGES = 4
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,8 @@ class Clocked(Elaboratable):
         power_on = PowerOn(math.ceil(POWER_ON_MICROSECONDS * self._clock.mhz))
         m.submodules.power_on = DomainRenamer("power")(power_on)
         m.submodules.shell = DomainRenamer("core")(self._design)
+        tree = Signal(_RESET_STAGES, init=-1)
+        m.d.power += tree.eq(Cat(power_on.reset, tree))
         m.d.comb += [core.clk.eq(clock), power.clk.eq(clock)]
-        m.d.comb += [power_on.stable.eq(stable), core.rst.eq(power_on.reset)]
+        m.d.comb += [power_on.stable.eq(stable), core.rst.eq(tree[-1])]
         return m

@@ -3,10 +3,12 @@
 import hashlib
 import inspect
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from cognimat.boards import registers
+from cognimat.boards import fanout, registers
 from cognimat.boards.catalogue import PARTS, Board
 from cognimat.boards.estimate import allot
 from cognimat.boards.families import FAMILIES, MULTIPLIERS_APART
@@ -17,6 +19,8 @@ from cognimat.tools.cache import cached
 
 #: A block RAM's output has no initial value, and nothing here reads it before it is loaded.
 PLAIN_RAM = "setattr -unset init a:no_rw_check %m"
+#: Amaranth marks the wire of a register that is to stay apart, but Yosys looks at its cell.
+_LONE_REGISTERS = "setattr -set keep 1 a:lone %ci1 t:$dff %i"
 #: Yosys goes on after this warning, with a wrong netlist.
 FATAL_WARNINGS = ("-e", "Driver-driver")
 
@@ -43,6 +47,14 @@ def script_for(board: Board, top: str) -> list[str]:
     return [line.format(synth=synth) for line in FAMILIES[board.family].script]
 
 
+def refine(netlist: Path, top: str, *passes: Callable[[dict[str, Any]], None]) -> None:
+    """Run our own passes on a file of Yosys's JSON. They leave all but the ECP5's cells alone."""
+    design = json.loads(netlist.read_text())
+    for change in passes:
+        change(design["modules"][top])
+    netlist.write_text(json.dumps(design))
+
+
 class Synthesis:
     """`needs` is the estimate. `run` only waits for Yosys, so it may be called on a thread."""
 
@@ -51,7 +63,7 @@ class Synthesis:
         if cog.layout.state.frozen:
             rtlil = yowasp.convert("write_rtlil -readable", rtlil, _PRUNE)
         else:
-            script.insert(0, PLAIN_RAM)
+            script.insert(0, f"{PLAIN_RAM}; {_LONE_REGISTERS}")
         self._rtlil, self.needs = allot(rtlil, board)
         tidy = f"hierarchy -top {TOP}; opt_clean -purge; delete =* ={TOP} %d"
         self._script = "\n".join(["read_rtlil cog.il", *script, tidy, "write_json cog.json"])
@@ -61,11 +73,9 @@ class Synthesis:
             (folder / "cog.il").write_text(self._rtlil)
             (folder / "cog.ys").write_text(self._script)
             yowasp.run("yosys", "-q", *FATAL_WARNINGS, "-l", "yosys.log", "cog.ys", cwd=folder)
-            design = json.loads((folder / "cog.json").read_text())
-            registers.absorb_registers(design["modules"][TOP])
-            (folder / "cog.json").write_text(json.dumps(design))
+            refine(folder / "cog.json", TOP, registers.absorb_registers, fanout.spread_loads)
             return [folder / "cog.json", folder / "yosys.log"]
 
         inputs = [self._rtlil, self._script, *FATAL_WARNINGS, yowasp.version("yosys")]
-        inputs.append(inspect.getsource(registers))
+        inputs += map(inspect.getsource, (registers, fanout))
         return Netlist(self._board, cached("netlists", inputs, synthesise) / "cog.json")

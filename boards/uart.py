@@ -36,10 +36,10 @@ class Uart(wiring.Component):
         ends = [0, *(round((first + bit) * self._divisor) for bit in range(BITS + 1))]
         waits = [end - before - 1 for before, end in pairwise(ends)][::-1]  # by the bits left
         left, timer = Signal(range(BITS + 1)), Signal(range(max(waits) + 1))
-        due = left.any() & (timer == 0)
-        m.d.sync += timer.eq(timer - 1)
+        due = Signal()  # it is known a cycle ahead, since a bit lasts for several
+        m.d.sync += [timer.eq(timer - 1), due.eq(left.any() & (timer == 1))]
         with m.If((left == 0) & start):
-            m.d.sync += [left.eq(BITS), timer.eq(waits[BITS])]
+            m.d.sync += [left.eq(BITS), timer.eq(waits[BITS]), due.eq(waits[BITS] == 0)]
         with m.Elif(due):
             m.d.sync += [left.eq(left - 1), timer.eq(Array([0, *waits[:BITS]])[left])]
         return left, due
@@ -50,8 +50,8 @@ class Uart(wiring.Component):
         m.submodules.synchroniser = cdc.FFSynchronizer(self.rx, rx, init=1)
         # The start bit's edge is seen half a cycle late, on average.
         left, due = self._bit_clock(m, ~rx, first=0.5 - 0.5 / self._divisor)
-        m.d.comb += self.received.valid.eq(due & (left == 1) & rx)
-        with m.If(due):
+        m.d.sync += self.received.valid.eq(due & (left == 1) & rx)
+        with m.If(due & (left != 1)):
             m.d.sync += byte.eq(Cat(byte[1:], rx))
             with m.If((left == BITS) & rx):
                 m.d.sync += left.eq(0)

@@ -72,7 +72,7 @@ def any_of(values: Sequence[Value]) -> Value:
 
 def repeated(m: Module, value: Value, *, apart: bool = False, reset: bool = False) -> Signal:
     """`value` a cycle later. Synthesis merges such registers of one value, unless `apart`."""
-    attrs = {"keep": 1} if apart else {}
+    attrs = {"lone": 1} if apart else {}
     later = Signal(value.shape(), name="repeated", reset_less=not reset, attrs=attrs)
     m.d.sync += later.eq(value)
     return later
