@@ -16,6 +16,7 @@ from cognimat.boards.telemetry import Telemetry
 from cognimat.boards.uart import Uart
 from cognimat.errors import InputError
 from cognimat.hdl.cog import Cog
+from cognimat.hdl.interleaver import InterleavedLoop
 from cognimat.hdl.io.loop import PinLoop
 from cognimat.hdl.loop import Loop
 from cognimat.spec.io.design import IoDesign, Pace
@@ -69,6 +70,9 @@ class Link(wiring.Component):
         greeted = Signal()
         count = Signal(range(max(asked, answered) + 2))
         quiet = Signal(range(self._gap_cycles + 1))
+        # What `count` says is kept in flags too, since they steer registers all over the chip.
+        opening = Signal(init=1)  # it is 0
+        in_body = Signal(init=1)  # the checksum has not begun
         m.d.sync += quiet.eq(Mux(uart.received.valid, 0, quiet + 1))
         m.d.comb += [
             uart.rx.eq(self.rx),
@@ -79,26 +83,35 @@ class Link(wiring.Component):
             self.bus.write.eq(operation == protocol.WRITE),
         ]
 
-        def answer(value: Any) -> None:
+        def next_byte(body: int) -> None:
+            m.d.sync += [count.eq(count + 1), opening.eq(0)]
+            with m.If(count == body - 1):
+                m.d.sync += in_body.eq(0)
+
+        def start_over() -> None:
+            m.d.sync += [count.eq(0), opening.eq(1), in_body.eq(1)]
+
+        def answer(value: Any, done: Any) -> None:
             m.d.sync += reply.eq(value)
-            m.next = "reply"
+            with m.If(done):
+                m.next = "reply"
 
         def checksum(byte: Any) -> None:
-            m.d.comb += [crc.valid.eq(1), crc.data.eq(byte), crc.start.eq(count == 0)]
+            m.d.comb += [crc.valid.eq(1), crc.data.eq(byte), crc.start.eq(opening)]
 
         to_send = self._share(m, uart) if self._frames.record_bytes else uart.to_send
         with m.FSM():
             with m.State("receive"):
                 with m.If(uart.received.valid):
                     checksum(uart.received.payload)
-                    m.d.sync += count.eq(count + 1)
-                    with m.If(count < asked):
+                    next_byte(asked)
+                    with m.If(in_body):
                         m.d.sync += request.eq(Cat(request[8:], uart.received.payload))
                     with m.If(count == asked + 1):
-                        m.d.sync += count.eq(0)
+                        start_over()
                         m.next = "check"
                 with m.Elif(quiet == self._gap_cycles):
-                    m.d.sync += count.eq(0)
+                    start_over()
             with m.State("check"):
                 with m.If(crc.match_detected):
                     m.d.sync += last_header.eq(header)
@@ -106,7 +119,7 @@ class Link(wiring.Component):
                     m.next = "receive"
                 with m.Elif(operation == protocol.HELLO):
                     m.d.sync += greeted.eq(1)
-                    answer(self._frames.fingerprint)
+                    m.next = "reply"
                 with m.Elif(~greeted | (header == last_header)):
                     m.next = "reply"
                 with m.Elif(operation == protocol.SAMPLE):
@@ -119,24 +132,24 @@ class Link(wiring.Component):
                     m.next = "result"
             with m.State("result"):
                 m.d.comb += self.results.ready.eq(1)
-                with m.If(self.results.valid):
-                    answer(self.results.payload)
+                answer(self.results.payload, self.results.valid)
             with m.State("access"):
                 m.d.comb += self.bus.request.eq(1)
-                with m.If(self.bus.ack):
-                    answer(self.bus.read_data)
+                answer(self.bus.read_data, self.bus.ack)
             with m.State("reply"):
-                body = Mux(count == 0, Cat(header, greeted), reply[:8])
-                byte = Mux(count < answered, body, Mux(count == answered, crc.crc[8:], crc.crc[:8]))
+                body = Mux(opening, Cat(header, greeted), reply[:8])
+                byte = Mux(in_body, body, Mux(count == answered, crc.crc[8:], crc.crc[:8]))
                 m.d.comb += [to_send.valid.eq(1), to_send.payload.eq(byte)]
+                with m.If(opening & (operation == protocol.HELLO)):
+                    m.d.sync += reply.eq(self._frames.fingerprint)
                 with m.If(to_send.ready):
-                    m.d.sync += count.eq(count + 1)
-                    with m.If(count < answered):
+                    next_byte(answered)
+                    with m.If(in_body):
                         checksum(body)
-                        with m.If(count != 0):
+                        with m.If(~opening):
                             m.d.sync += reply.eq(reply.rotate_right(8))  # whole again for a retry
                     with m.If(count == answered + 1):
-                        m.d.sync += count.eq(0)
+                        start_over()
                         m.next = "receive"
         return m
 
@@ -169,12 +182,13 @@ class Shell(Elaboratable):
                 key="hardware.clock_mhz",
             )
         self.core, self.clock_hz, self._board = core, clock_hz, board
+        self.bare = type(core) is Cog  #: Whether nothing happens unless the host asks.
         self.link, self.leds = Link(core, frames, clock_hz), Signal(SIMULATED_LEDS)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         core, link, leds = self.core, self.link, list(self.leds)
-        m.submodules["cog" if isinstance(core, Cog) else "loop"], m.submodules.link = core, link
+        m.submodules["cog" if self.bare else "loop"], m.submodules.link = core, link
         wiring.connect(m, link.samples, core.i)
         wiring.connect(m, core.o, link.results)
         wiring.connect(m, link.bus, core.bus)
@@ -183,7 +197,7 @@ class Shell(Elaboratable):
             m.submodules.rx = rx = io.Buffer("i", pins.rx)
             m.submodules.tx = tx = io.Buffer("o", pins.tx)
             m.d.comb += [link.rx.eq(rx.i), tx.o.eq(link.tx)]
-        if platform is not None and not isinstance(core, Cog):
+        if platform is not None and not self.bare:
             leds = _request_leds(m, platform)
         if isinstance(core, PinLoop):
             record = core.record
@@ -195,7 +209,7 @@ class Shell(Elaboratable):
             if platform is not None:
                 board = find_board(self._board)
                 join_pins(m, platform, board, core.design.io, core.sensed, core.driven)
-        if isinstance(core, Loop):  # a bar, which is full at the best score
+        if isinstance(core, Loop | InterleavedLoop):  # a bar, which is full at the best score
             for count, led in enumerate(leds, 1):
                 m.d.sync += led.eq(core.score >= math.ceil(core.best_score * count / len(leds)))
         return m
@@ -219,7 +233,9 @@ def core_of(spec: Spec, cog: Cog, clock_hz: float) -> Core:
     if spec.io:
         return PinLoop(cog, io_design(spec, cog, clock_hz))
     design = loop_design(spec, cog.layout)
-    return Loop(cog, design) if design else cog
+    if not design:
+        return cog
+    return InterleavedLoop(cog, design) if design.interleaved else Loop(cog, design)
 
 
 def shell_of(spec: Spec, cog: Cog, clock_hz: float) -> Shell:

@@ -4,7 +4,7 @@ Both are sessions whose saved form is the plant's arrays, so a run moves freely 
 """
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,21 +14,21 @@ from cognimat.golden.jit import Numbers
 from cognimat.sim.lockstep import Mismatch, Outcome, compare_states
 from cognimat.sim.wired import Engine, Silent, Wired
 from cognimat.spec.cart_pole import REWARD, STATE
-from cognimat.spec.loop import BUDGET, PREFIX, LoopDesign
+from cognimat.spec.loop import BUDGET, PREFIX, STEPS, LoopDesign
 from cognimat.spec.schema import Spec
 from cognimat.spec.state import State, within
 from cognimat.tasks import session as tasks
+from cognimat.tasks.interleaved import GoldenPlants
 from cognimat.tasks.twins import STATE_SIZE, Twin
 
 if TYPE_CHECKING:
     from cognimat.backends import Blueprint
-    from cognimat.hdl.loop import Loop
 
 _MEASURED_STEPS = 4
 #: A running loop takes a sample between any two reads, and at most every second is no step.
 _POLLS_PER_STEP = 3
-#: A board that has just been loaded cannot have taken more steps than this.
-_MOST_AHEAD = 10**9
+#: The twin catches up with so many steps in seconds. A board that is further on starts again.
+_MOST_AHEAD = 10**8
 
 
 def _return_so_far(plant: State) -> float:
@@ -80,27 +80,29 @@ class ChipLoop(tasks.Session):
     def __init__(self, cog: Wired, design: LoopDesign) -> None:
         super().__init__(cog)
         self._plant = Wired(replace(design.layout, state=design.saved), cog.engine)
-        self._table = design.layout.state
+        self._design, self._table = design, design.layout.state
 
-    def advance(self, steps: int, *, record: bool = False) -> tasks.Outcome:
-        names = f"{PREFIX}episodes", f"{PREFIX}age"
-        before = self._read(*names)
-        samples = np.empty((0, len(self.cog.layout.sample.columns)), np.int64)
-        self._advance(steps, samples)
-        after, rewards = self._read(*names), REWARD * steps
-        returns = _return_so_far(before) + rewards - _return_so_far(after)
-        return tasks.Outcome(int(after[names[0]] - before[names[0]]), returns, rewards, samples)
+    def _totals(self) -> Numbers:
+        """Since power-on: the episodes, the sum of their returns, and a learner's mean rewards."""
+        paths, counters = self._design.paths, self._design.counters
+        if self._design.interleaved:
+            counts = [list(self.read(*(path + n for n in counters)).values()) for path in paths]
+            return np.asarray(np.sum(counts, axis=0) / [1, 1, len(paths)])
+        plant = self.read(f"{PREFIX}episodes", f"{PREFIX}age", STEPS)
+        rewards = REWARD * int(plant[STEPS])
+        return np.array([plant[f"{PREFIX}episodes"], rewards - _return_so_far(plant), rewards])
 
     def _advance(self, steps: int, recording: Numbers) -> int:
         """Nothing is recorded, since the samples never leave the chip."""
-        address = self._table[BUDGET].addresses()
+        address, before = self._table[BUDGET].addresses(), self._totals()
         self.cog.engine.access(address, np.array([steps], np.uint64), write=True)
         for _ in range(_POLLS_PER_STEP * (steps + 1)):
-            if not self._read(BUDGET)[BUDGET]:
+            if not self.read(BUDGET)[BUDGET]:
+                self._tally[: len(before)] = self._totals() - before
                 return 0
         raise Silent
 
-    def _read(self, *names: str) -> State:
+    def read(self, *names: str) -> State:
         words = np.zeros(len(names), np.uint64)
         self.cog.engine.access(np.array([self._table[n].base for n in names]), words, write=False)
         return dict(zip(names, words, strict=True))
@@ -112,23 +114,28 @@ class ChipLoop(tasks.Session):
         self._plant.write(saved)
 
 
+def twin_of(cog: Backend, design: LoopDesign) -> tasks.Session:
+    return (GoldenPlants if design.interleaved else GoldenLoop)(cog, design)
+
+
 def session(spec: Spec, cog: Backend) -> tasks.Session:
     """A board runs its own plant. Every other back end holds just the cog, and meets the twin."""
     from cognimat.sim.serial_engine import SerialEngine
 
     design = LoopDesign(spec, cog.layout)
     if not (isinstance(cog, Wired) and isinstance(cog.engine, SerialEngine)):
-        return GoldenLoop(cog, design)
+        return twin_of(cog, design)
     loop = ChipLoop(cog, design)
     loop.restore(design.saved.initial())
     return loop
 
 
-def loop_of(blueprint: "Blueprint") -> "Loop":
+def loop_of(blueprint: "Blueprint") -> Any:
     """The RTL. It has a cog's ports, so any simulator of cogs can run it."""
-    from cognimat.hdl.loop import Loop
+    from cognimat.boards.clock import clock_of
+    from cognimat.boards.shell import core_of
 
-    return Loop(blueprint.cog(), LoopDesign(blueprint.spec, blueprint.layout))
+    return core_of(blueprint.spec, blueprint.cog(), clock_of(blueprint.spec).hz)
 
 
 def cycles_per_step(blueprint: "Blueprint") -> float:
@@ -158,12 +165,12 @@ def check_loop(blueprint: "Blueprint", engine: Engine, steps: int, holds: int = 
     The whole state is compared after each of `holds` stretches. The loop is left standing still.
     """
     design = LoopDesign(blueprint.spec, blueprint.layout)
-    twin = GoldenLoop(blueprint.model(), design)
+    twin = twin_of(blueprint.model(), design)
     chip, outcome = ChipLoop(Wired(blueprint.layout, engine), design), Outcome(engine.description)
 
     def compare() -> Mismatch | None:
         expected, actual = twin.save(), chip.save()
-        outcome.steps = int(expected[f"{PREFIX}steps"])
+        outcome.steps = int(expected[STEPS])
         return compare_states(design.saved, expected, actual, outcome.steps) or compare_states(
             blueprint.layout.state, twin.cog.read(), chip.cog.read(), outcome.steps
         )
@@ -182,11 +189,11 @@ def check_loop(blueprint: "Blueprint", engine: Engine, steps: int, holds: int = 
         return attempt(count // 2) or attempt(count - count // 2) or found
 
     chip.advance(1)  # wherever it was, it now stands just after a step
-    ahead = int(chip.save()[f"{PREFIX}steps"])
-    if ahead > _MOST_AHEAD:
-        outcome.mismatch = Mismatch(0, f"{PREFIX}steps", 0, ahead)
-        return outcome
-    twin.advance(ahead)
+    if (ahead := int(chip.read(STEPS)[STEPS])) <= _MOST_AHEAD:
+        twin.advance(ahead)
+    else:
+        chip.cog.write({} if blueprint.table.frozen else twin.cog.read())
+        chip.restore(twin.save())
     outcome.mismatch = compare()
     for hold in range(holds):
         if not outcome.mismatch:

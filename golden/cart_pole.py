@@ -43,6 +43,7 @@ def _observe(state: Numbers, out: Numbers) -> None:
         out[i] = state[i] * _STEPS[i]
 
 
+@inline
 def reset(state: Numbers, uniform: Numbers, out: Numbers) -> int:
     for i in range(len(_STEPS)):
         state[i] = _nearest((int(uniform[i] * _LEVELS) - _LEVELS // 2) * SPREAD, _START[i])
@@ -50,6 +51,7 @@ def reset(state: Numbers, uniform: Numbers, out: Numbers) -> int:
     return 0
 
 
+@inline
 def step(state: Numbers, action: Numbers, out: Numbers) -> int:
     position, speed, angle, spin = int(state[0]), int(state[1]), int(state[2]), int(state[3])
     angle2, spin2 = _nearest(angle * angle, _ANGLE_SQUARED), _nearest(spin * spin, _SPIN_SQUARED)

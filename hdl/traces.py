@@ -4,8 +4,19 @@ from typing import Any
 
 from amaranth import Array, Cat, Module, Mux, Signal, Value
 
-from cognimat.hdl import multiplier
-from cognimat.hdl.block import Block, Fold, Timeline, beats_for, feed, shape_of, total
+from cognimat.hdl import multiplier, slots
+from cognimat.hdl.block import (
+    Block,
+    Fold,
+    Timeline,
+    beats_for,
+    delayed,
+    feed,
+    shape_of,
+    staged_total,
+    total,
+    tree_levels,
+)
 from cognimat.hdl.bus import Decoder
 from cognimat.spec.actor_critic.sparse import SparseDesign
 
@@ -22,9 +33,7 @@ class Window(Block):
         self._length, self._lanes = design.spec.traces.length, lanes
         self.interval = beats_for(self._length, lanes)
         self.latency = 1 + self.interval + multiplier.LATENCY
-        i = {"slot": design.slot.width, "delta": shape_of(design.numbers.delta), "linked": 1}
-        o = {"critic": shape_of(design.trace_sum), "actor": shape_of(design.trace_sum), "due": 1}
-        super().__init__(design.layout.state, i, o)
+        super().__init__(design.layout.state, *_ports(design))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -57,3 +66,43 @@ class Window(Block):
         due = time.carry(linked[0], self.interval, self.latency)
         feed(m, self.o, time.at(self.latency), due=due)
         return m
+
+
+class DeepWindow(Block):
+    """The same with two multipliers for each δ, and a sample in every cycle.
+
+    `slot` and `linked` are read in the first cycle, and `delta` in the cycle `DELTA`.
+    """
+
+    DELTA = slots.LATENCY + 1
+
+    def __init__(self, design: SparseDesign) -> None:
+        self.latency = self.DELTA + multiplier.LATENCY + tree_levels(design.spec.traces.length)
+        super().__init__(design.layout.state, *_ports(design))
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        i, time, sums = self.i.payload, Timeline(m, self.i.valid), {}
+        with Decoder(m, self.access, deep=True) as state:
+
+            def slide(name: str, newest: Value, cycle: int) -> list[Value]:
+                asked = cycle - slots.LATENCY
+                turn = self.table[name], delayed(m, i.slot, asked), time.at(asked)
+                return slots.revise(m, state, *turn, lambda row: [*row[1:], newest])[1]
+
+            links = slide("trace.linked", delayed(m, i.linked, slots.LATENCY), slots.LATENCY)
+            reached = [delayed(m, Cat(links[: k + 1]).all(), 1) for k in range(len(links))]
+            deltas = slide("trace.delta", i.delta, self.DELTA)
+            owed = [Mux(counts, delta, 0) for counts, delta in zip(reached, deltas, strict=True)]
+            for name in ("critic", "actor"):
+                taps = enumerate(state.registers(self.table[f"{name}.taps"]))
+                products = [multiplier.multiply(m, f"{name}_{k}", owed[k], tap) for k, tap in taps]
+                sums[name] = staged_total(m, products)
+        due = delayed(m, reached[0], self.latency - self.DELTA)
+        feed(m, self.o, time.at(self.latency), due=due, **sums)
+        return m
+
+
+def _ports(design: SparseDesign) -> tuple[dict[str, Any], dict[str, Any]]:
+    i = {"slot": design.slot.width, "delta": shape_of(design.numbers.delta), "linked": 1}
+    return i, {"critic": shape_of(design.trace_sum), "actor": shape_of(design.trace_sum), "due": 1}

@@ -102,7 +102,7 @@ class SimulatedBoard:
         verilog = modules + simulation_verilog(bench)
         self._engine = Native(bench, verilog=verilog, optimise=optimise and not netlist)
         self._turn_seconds = bench.interval / clock_hz
-        self._restless = shell is not None and not isinstance(shell.core, Cog)
+        self._restless = shell is not None and not shell.bare
         self.description = f"the board design under {self._engine.description}"
         self.seconds = 0.0  #: Of simulated time.
         self.leds = 0

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from cognimat.actor_critic.population import learners_of
 from cognimat.agent import Agent
 from cognimat.errors import InputError
 from cognimat.golden.cog import DONE, Backend
 from cognimat.kinds import find_kind
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
+from cognimat.spec.state import within
+from cognimat.spec.team import member_path
 from cognimat.tasks.samples import TeamView, single_view
 
 ByAgent = Mapping[Any, Any]
@@ -110,6 +113,21 @@ class ActorCriticAgent(Agent):
         if (status := self._react()) != DONE:
             raise self.cog.fail(status)
         return self._view.answer()
+
+
+class PopulationAgent(Agent):
+    """Its learners meet their plants in `train`. Here they can be read, and taken out."""
+
+    spec: ActorCriticSpec
+
+    def learner(self, number: int) -> ActorCriticAgent:
+        """A copy of one learner, as an agent of its own on the golden model."""
+        if number not in range(self.spec.learners):
+            raise InputError(f"is {number}; use 0 to {self.spec.learners - 1}", key="learner")
+        spec = learners_of(self.spec)[number]
+        model = find_kind(spec.kind).model(spec, fixed=self.cog.fixed)
+        model.write(within(self.cog.read(), member_path(number)))
+        return ActorCriticAgent(spec, model)
 
 
 class TeamAgent(Agent):

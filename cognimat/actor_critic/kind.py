@@ -1,11 +1,13 @@
 """The actor–critic's row in the table of kinds. Heavy libraries load when they are needed."""
 
+import statistics
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from importlib import resources
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from cognimat.actor_critic.population import learners_of
 from cognimat.actor_critic.resolve import design_of, encoder_of, resolve
 from cognimat.dynamic_net.advice import net_advice
 from cognimat.errors import InputError
@@ -54,6 +56,11 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
             for part in ("actor", "meta.actor")
             for key in ("alpha", "lambda", "epsilon")
         ),
+        *(
+            f"population.{part}.{key}"
+            for part in ("critic", "actor")
+            for key in ("alpha", "lambda")
+        ),
     )
     weights = ("numbers.critic_weight", "numbers.actor_weight")
     remedies = MappingProxyType(
@@ -72,7 +79,7 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         layouts = [design.layout for design in _designs(spec)]
         if spec.net:
             return chain_layout(encoder_of(spec).layout, layouts[0])
-        return team_layout(layouts) if spec.task.members else layouts[0]
+        return team_layout(layouts) if _is_team(spec) else layouts[0]
 
     def model(self, spec: ActorCriticSpec, *, fixed: bool) -> "Backend":
         from cognimat.golden.actor_critic.dense_model import DenseModel
@@ -89,10 +96,11 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         ]
         if spec.net:
             return Chain(NetModel(encoder_of(spec), fixed=fixed), models[0])
-        return Team(models) if spec.task.members else models[0]
+        return Team(models) if _is_team(spec) else models[0]
 
     def datapath(self, spec: ActorCriticSpec, layout: Layout) -> "Block":
         from cognimat.hdl.actor_critic.dense import DenseActorCritic
+        from cognimat.hdl.actor_critic.pipelined import PipelinedActorCritic
         from cognimat.hdl.actor_critic.sparse import SparseActorCritic
         from cognimat.hdl.chain import Chain
         from cognimat.hdl.dynamic_net import DynamicNet
@@ -105,20 +113,21 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
                 key="numbers.feature",
             )
         blocks: list[Block] = []
+        sparse = PipelinedActorCritic if spec.hardware.pipelined else SparseActorCritic
         for d in _designs(spec):
             d.bind(layout.state.within(d.path))
-            blocks.append(
-                DenseActorCritic(d) if isinstance(d, DenseDesign) else SparseActorCritic(d)
-            )
+            blocks.append(DenseActorCritic(d) if isinstance(d, DenseDesign) else sparse(d))
         if spec.net:
             encoder = encoder_of(spec)
             encoder.bind(layout.state.within(ENCODER_PATH))
             return Chain(layout, DynamicNet(encoder), blocks[0])
-        return Team(layout, blocks) if spec.task.members else blocks[0]
+        return Team(layout, blocks) if _is_team(spec) else blocks[0]
 
     def agent(self, spec: ActorCriticSpec, cog: "Backend") -> "Agent":
-        from cognimat.actor_critic.agent import ActorCriticAgent, TeamAgent
+        from cognimat.actor_critic.agent import ActorCriticAgent, PopulationAgent, TeamAgent
 
+        if spec.population:
+            return PopulationAgent(spec, cog)
         return (TeamAgent if spec.task.members else ActorCriticAgent)(spec, cog)
 
     def has_task(self, spec: ActorCriticSpec) -> bool:
@@ -137,9 +146,22 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
     ) -> float:
         from cognimat.actor_critic import tasks
 
+        if spec.population:
+            return statistics.median(self._scores(spec, state, fixed=fixed, quick=quick))
         model = self.model(spec, fixed=fixed)
         model.write(state)
         return tasks.score(spec, model, quick=quick)
+
+    def _scores(self, spec: ActorCriticSpec, state: State, **how: bool) -> list[float]:
+        learners = enumerate(learners_of(spec))
+        return [self.score(alone, within(state, member_path(n)), **how) for n, alone in learners]
+
+    def scores(self, spec: ActorCriticSpec, state: State, *, fixed: bool) -> dict[str, Any]:
+        if not spec.population:
+            return super().scores(spec, state, fixed=fixed)
+        scores = self._scores(spec, state, fixed=fixed)
+        rows = [spec.population.settings(n) | {"score": score} for n, score in enumerate(scores)]
+        return {"score": statistics.median(scores), "learners": rows}
 
     def has_twin(self, spec: ActorCriticSpec) -> bool:
         from cognimat.tasks.episodes import Episodes
@@ -149,6 +171,7 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
     def baseline(self, spec: ActorCriticSpec) -> float:
         from cognimat.actor_critic import tasks
 
+        spec = learners_of(spec)[0]
         return tasks.score(spec, self.model(spec, fixed=True), at_random=True)
 
     def stimulus(self, spec: ActorCriticSpec, length: int) -> Iterator["Stretch"]:
@@ -157,9 +180,11 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         return stimulus(self.layout(spec), spec.seed, length)
 
     def textbook(self, spec: ActorCriticSpec) -> ActorCriticSpec | None:
-        if spec.traces.store == "dense":
+        if spec.traces.store == "dense" or spec.population:
             return None
         keys = spec.given() | {"traces": {"store": "dense"}, "numbers": {}}
+        keys["hardware"].pop("pipelined", None)
+        keys["hardware"]["source"] = "plant" if spec.hardware.has_plant else "link"
         return resolve(spec.parse(keys, spec.file))
 
     def advice(self, state: State) -> list[str]:
@@ -211,6 +236,7 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         facts["Traces"] = sparse if traces.store == "sparse" else f"dense, {traces.kind}"
         facts["Value system"] = ", ".join(spec.needs)
         facts["Meta level"] = f"chooses a goal every {spec.meta.every} steps" if spec.meta else ""
+        facts["Population"] = f"{spec.learners} learners" if spec.population else ""
         facts["Team"] = ", ".join(task.members or ())
         return {label: fact for label, fact in facts.items() if fact}
 
@@ -221,5 +247,11 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
 
 
 def _designs(spec: ActorCriticSpec) -> list[SparseDesign | DenseDesign]:
-    paths = [member_path(index) for index in range(len(spec.task.members or ()))]
-    return [design_of(spec, path) for path in paths or [""]]
+    if not _is_team(spec):
+        return [design_of(spec)]
+    members = [spec] * len(spec.task.members) if spec.task.members else learners_of(spec)
+    return [design_of(member, member_path(index)) for index, member in enumerate(members)]
+
+
+def _is_team(spec: ActorCriticSpec) -> bool:
+    return bool(spec.task.members or spec.population)

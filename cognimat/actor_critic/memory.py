@@ -44,7 +44,7 @@ def ram_blocks(spec: ActorCriticSpec, board: Board, bank_size: int) -> int:
     memories = [*store(spec, units, bank_size), _COUNTERS]
     memories.append((units, 1 << n.preference.width, n.probability.width))
     blocks = sum(count * board.blocks_for(rows, bits) for count, rows, bits in memories)
-    return blocks * len(spec.task.members or [None])
+    return blocks * len(spec.task.members or [None]) * spec.learners
 
 
 def _tiling(spec: ActorCriticSpec, bank_size: int = 1) -> Tiling:
@@ -60,9 +60,15 @@ def _sparse(spec: ActorCriticSpec, units: int, bank_size: int) -> list[tuple[int
         banks_per_ram(spec),
     )
     cell, steps = tiling.cell.width * spec.task.inputs.size, traces.slots * traces.length
-    return [
+    banks = [
         (tiling.tilings // shared, tiling.rows(shared), n.critic_weight.width),
         (tiling.tilings // shared * units, tiling.rows(shared), n.actor_weight.width),
+    ]
+    if spec.hardware.pipelined:  # a copy for each of its three reads
+        row = n.critic_weight.width + units * n.actor_weight.width
+        banks = [(tiling.tilings, bank_size, bits) for bits in (row, row, n.critic_weight.width)]
+    return [
+        *banks,
         (1, steps, cell),
         (1, steps, n.value.width + units * (n.probability.width + 1)),
         (1, traces.delay, cell),

@@ -7,6 +7,7 @@ import logging
 import math
 
 from cognimat.actor_critic.memory import fits, resolve_memory
+from cognimat.actor_critic.population import learners_of, resolve_speed
 from cognimat.actor_critic.resolve_encoder import resolve_encoder, take_codes
 from cognimat.actor_critic.resolve_features import choose_encoder, resolve_features
 from cognimat.actor_critic.resolve_numbers import resolve_numbers, resolve_rates
@@ -34,7 +35,7 @@ def encoder_of(spec: ActorCriticSpec) -> NetDesign:
 
 
 def resolve(spec: ActorCriticSpec) -> ActorCriticSpec:
-    spec, seen = resolve_task(spec)
+    spec, seen = resolve_task(resolve_speed(spec))
     if not spec.net:
         return _resolve_learner(spec, seen)
     spec = resolve_encoder(spec, seen)
@@ -61,8 +62,8 @@ def _resolve_learner(spec: ActorCriticSpec, seen: Seen | None) -> ActorCriticSpe
     fitting = (s for s in map(with_tilings, (32, 16, 8, 4, 2)) if fits(s, board))
     spec = _resolve_meta(next(fitting, None) or with_tilings(32))
     spec = spec.parse(spec.everything(), spec.file)
-    design_of(spec)
-    gain = spec.critic.alpha * (spec.features.tilings or 0) * max(1, spec.traces.delay or 0)
+    fastest = max(design_of(learner).spec.critic.alpha for learner in learners_of(spec))
+    gain = fastest * (spec.features.tilings or 0) * max(1, spec.traces.delay or 0)
     if gain > 1:
         log.warning(
             "critic.alpha × features.tilings × traces.delay is over 1, so the critic may "

@@ -15,6 +15,8 @@ def resolve_rates(spec: ActorCriticSpec) -> ActorCriticSpec:
     active = spec.task.inputs.size + features.bias if raw else features.tilings
     # A real feature stays on from step to step, so its trace grows far beyond a tile's.
     alpha = (1 / 128 if spec.task.csv else 1 / 32 if raw else 1 / 8) / active
+    if spec.hardware.pipelined:  # the updates in flight all chase the same error
+        alpha = min(alpha, 1 / (active * spec.traces.delay))
     spec = spec.defaulting({"critic.alpha": alpha})
     if spec.actor.units:
         spec = spec.defaulting({"actor.alpha": min(alpha, 1 / 32)})

@@ -83,11 +83,17 @@ def resolve_store(spec: ActorCriticSpec) -> ActorCriticSpec:
         "replacing traces": spec.traces.kind == "replacing",
     }
     needed = [part for part, present in dense_only.items() if present]
+    if needed and (spec.hardware.pipelined or spec.hardware.source == "plants"):
+        key = "hardware.source" if spec.hardware.source == "plants" else "hardware.pipelined"
+        raise InputError(
+            f"needs the sparse store, which cannot hold {needed[0]}; leave it out", key=key
+        )
     spec = spec.defaulting({"traces.store": "dense" if needed else "sparse"})
     if spec.traces.store == "sparse":
         if needed:
             raise InputError(f'cannot hold {needed[0]}; use "dense"', key="traces.store")
         return spec.defaulting({"traces.length": 8})
+    refuse_keys(spec, "in the dense store", "hardware.pipelined")
     refuse_keys(spec, "in the dense store", "traces.length", "traces.delay")
     if spec.traces.slots > 1:
         raise InputError("the dense store has one slot; leave this key out", key="traces.slots")

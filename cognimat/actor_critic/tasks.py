@@ -10,7 +10,7 @@ from cognimat.tasks.session import Session
 
 
 def session(spec: ActorCriticSpec, cog: Backend) -> AbstractContextManager[Session]:
-    if spec.hardware.source == "plant":
+    if spec.hardware.has_plant:
         from cognimat import standalone
 
         return nullcontext(standalone.session(spec, cog))

@@ -87,7 +87,7 @@ class Build:
         for name, log in built.logs.items():
             write_atomically(self._out / name, log.read_bytes())
         write_atomically(self._file, built.file.read_bytes())
-        cycles = self._cycles_per_step()
+        cycles = self._cycles_per_step() / self.blueprint.spec.learners
         return result | {
             "bitstream": str(self._file),
             "bitstream_sha256": hashlib.sha256(built.file.read_bytes()).hexdigest(),
@@ -103,7 +103,7 @@ class Build:
         }
 
     def _cycles_per_step(self) -> float:
-        if self.blueprint.spec.hardware.source == "plant":
+        if self.blueprint.spec.hardware.has_plant:
             return standalone.cycles_per_step(self.blueprint)
         engine = Pysim(self.blueprint.cog())
         engine.run(np.zeros((_MEASURED_STEPS + 1, engine.sample_words), np.uint32))

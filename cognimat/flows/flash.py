@@ -94,7 +94,7 @@ def _reach(blueprint: Blueprint, programmer: Programmer, port: str | None) -> Se
 
 def self_test(blueprint: Blueprint, engine: SerialEngine) -> Outcome:
     """Of a board that was just loaded. After a pass, it is as if there had been no test."""
-    if blueprint.spec.hardware.source == "plant":  # what it has learnt by now is the test
+    if blueprint.spec.hardware.has_plant:  # what it has learnt by now is the test
         outcome = standalone.check_loop(blueprint, engine, STEPS)
         if not outcome.mismatch:
             engine.set_budget(ENDLESS)

@@ -95,7 +95,7 @@ def _verify(
         affordable = max(NETLIST_CYCLES // blueprint.cog().interval, FEWEST_NETLIST_STEPS)
         steps = min(effort.steps, affordable)
     spec, steps = blueprint.spec, steps or effort.steps
-    looped, facts = spec.hardware.source == "plant", {}
+    looped, facts = spec.hardware.has_plant, {}
     job = partial(_lockstep, blueprint, steps, effort)
 
     def core() -> Any:
@@ -181,6 +181,7 @@ def _verify_bitstream(build: Build, steps: int | None) -> dict[str, Any]:
 
 
 def _result(blueprint: Blueprint, level: str, outcome: Outcome) -> dict[str, Any]:
+    cycles = outcome.cycles_per_step
     result = {
         "level": level,
         "simulator": outcome.simulator,
@@ -188,7 +189,7 @@ def _result(blueprint: Blueprint, level: str, outcome: Outcome) -> dict[str, Any
         "mismatches": int(outcome.mismatch is not None),
         "holds": 0 if blueprint.table.frozen else outcome.holds,
         "resets": outcome.resets,
-        "cycles_per_step": outcome.cycles_per_step,
+        "cycles_per_step": cycles and cycles / blueprint.spec.learners,
     }
     if outcome.mismatch:
         result |= {
@@ -225,7 +226,10 @@ def _stretches(blueprint: Blueprint, steps: int, effort: Effort) -> Iterator[Str
             record = partial(session.advance, length(on_task, effort.task_holds), record=True)
             yield from _first(on_task, (Stretch(record().samples) for _ in itertools.count()))
     corners = steps - on_task
-    yield from _first(corners, kind.stimulus(spec, length(corners, effort.corner_holds)))
+    # Each hold brings other settings, and a small state costs little to read.
+    affordable = corners // max(1, sum(array.size for array in blueprint.table))
+    holds = min(max(affordable, effort.corner_holds), 16 * effort.corner_holds)
+    yield from _first(corners, kind.stimulus(spec, length(corners, holds)))
 
 
 def _first(samples: int, stretches: Iterator[Stretch]) -> Iterator[Stretch]:

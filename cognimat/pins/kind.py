@@ -62,7 +62,7 @@ def _check(spec: Spec) -> None:
     from cognimat.pins.design import design_of
 
     assert spec.io
-    if spec.hardware.source == "plant":
+    if spec.hardware.has_plant:
         raise InputError(
             "[io] takes its samples from the pins; leave this key out", key="hardware.source"
         )

@@ -75,7 +75,7 @@ class Hardware(Section):
     lanes: int = derived(ge=1, le=128)
     clock_mhz: float | None = Field(default=None, gt=0, le=10_000)
     target_mhz: float | None = Field(default=None, gt=0, le=10_000)
-    source: Annotated[Literal["link", "plant"], AnyCase] = "link"
+    source: Annotated[Literal["link", "plant", "plants"], AnyCase] = "link"
 
     @property
     def has_plant(self) -> bool:

@@ -5,20 +5,23 @@ from typing import Annotated
 from pydantic import Field
 
 from cognimat.spec.schema import MAX_MEMBERS, Hardware, flatten
-from cognimat.spec.section import Section
+from cognimat.spec.section import OneOrMore, Section
 
 
 class LearnerHardware(Hardware):
     pipelined: bool | None = None
 
 
-class Varied(Section):
-    """Each list has an entry for each learner. Its range is that of the key that it stands over."""
+_ONE_EACH = Field(min_length=1, max_length=MAX_MEMBERS)
+_Rates = Annotated[list[Annotated[float, Field(ge=0, le=16)]], OneOrMore, _ONE_EACH]
+_Shares = Annotated[list[Annotated[float, Field(ge=0, le=1)]], OneOrMore, _ONE_EACH]
 
-    alpha: Annotated[list[float], Field(max_length=MAX_MEMBERS)] | None = None
-    lambda_: Annotated[list[float], Field(max_length=MAX_MEMBERS)] | None = Field(
-        default=None, alias="lambda"
-    )
+
+class Varied(Section):
+    """Each list has an entry for each learner, and stands over the key of the same name."""
+
+    alpha: _Rates | None = None
+    lambda_: _Shares | None = Field(default=None, alias="lambda")
 
 
 class Population(Section):
