@@ -64,7 +64,8 @@ FAMILIES = {
         # Apart, a multiplier's registers take on no reset or enable from the logic before them.
         script=(MULTIPLIERS_APART, "{synth} -run :map_luts", _TOGETHER, "{synth} -run map_luts:"),
         nextpnr="nextpnr-ecp5",
-        routing=("--router", "router2"),
+        # Against the default placer and router2, these give a clock that is half as fast again.
+        routing=("--placer", "static", "--router", "router1"),
         packer="ecppack",
         suffix=".bit",
         cells={
