@@ -24,7 +24,6 @@ from cognimat.tasks.twins import STATE_SIZE, Twin
 if TYPE_CHECKING:
     from cognimat.backends import Blueprint
 
-_MEASURED_STEPS = 4
 #: A running loop takes a sample between any two reads, and at most every second is no step.
 _POLLS_PER_STEP = 3
 #: The twin catches up with so many steps in seconds. A board that is further on starts again.
@@ -144,6 +143,8 @@ def cycles_per_step(blueprint: "Blueprint") -> float:
 
     loop = loop_of(blueprint)
     stepper = Stepper(loop)
+    design = LoopDesign(blueprint.spec, blueprint.layout)
+    measured = 4 + 2 * design.slots * design.interleaved  # so that every slot comes again
 
     async def take(steps: int) -> int:
         cycles = 0
@@ -154,7 +155,7 @@ def cycles_per_step(blueprint: "Blueprint") -> float:
 
     async def measure() -> float:
         await take(1)
-        return await take(_MEASURED_STEPS) / _MEASURED_STEPS
+        return await take(measured) / measured
 
     return float(stepper.wait(measure()))
 
