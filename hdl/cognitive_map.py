@@ -12,16 +12,16 @@ from typing import Any
 from amaranth import Array, Cat, Module, Mux, Signal, Value
 from amaranth.lib import data
 
-from cognimat.hdl.block import Block, Timeline, delayed, feed, layout_of
+from cognimat.hdl.block import Timeline, delayed, feed
 from cognimat.hdl.bus import Decoder
 from cognimat.hdl.concept import Concept
-from cognimat.hdl.counters import Counters
+from cognimat.hdl.datapath import Datapath
 from cognimat.hdl.stored import constant, stored
 from cognimat.hdl.synapses import Synapses
-from cognimat.spec.cognitive_map.design import COUNTERS, MapDesign
+from cognimat.spec.cognitive_map.design import MapDesign
 
 
-class CognitiveMap(Block):
+class CognitiveMap(Datapath):
     """Ticks do not overlap, since each reads the last. The result is steady until the next."""
 
     def __init__(self, design: MapDesign) -> None:
@@ -36,12 +36,8 @@ class CognitiveMap(Block):
         )
         self._concept = Concept(design.rule)
         self.latency = self.interval = self._synapses.latency + self._concept.latency + 1
-        self.rows = max(self._synapses.rows, len(COUNTERS))
-        super().__init__(layout.state, layout_of(layout.sample), layout_of(layout.result))
-
-    @property
-    def depth(self) -> int:
-        return self.latency + Counters.depth(len(COUNTERS))
+        self.rows = self._synapses.rows
+        super().__init__(layout)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -115,9 +111,7 @@ class CognitiveMap(Block):
             "clipped": clipped,
             "saturations.value": Cat(Mux(concept.o.valid, concept.o.payload.limited, 0)),
         }
-        counters = Counters(self.table, {name: len(bits) for name, bits in events.items()})
-        state.add("counters", counters)
-        m.d.comb += [counters.events[name].eq(bits) for name, bits in events.items()]
+        self.count(m, state, events)
 
     def _answer(self, m: Module, turn: Value) -> None:
         design, o = self._design, self.o.payload

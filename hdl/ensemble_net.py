@@ -9,9 +9,9 @@ from typing import Any
 
 from amaranth import Array, Cat, Module, Mux, Signal, Value
 
-from cognimat.hdl.block import Block, Timeline, delayed, feed, layout_of, shape_of
+from cognimat.hdl.block import Timeline, delayed, feed, shape_of
 from cognimat.hdl.bus import Decoder
-from cognimat.hdl.counters import Counters
+from cognimat.hdl.datapath import Datapath
 from cognimat.hdl.excitation import DRIVE_CYCLE, Excitable
 from cognimat.hdl.links import Links
 from cognimat.hdl.multiplier import multiply
@@ -28,19 +28,15 @@ _REGISTERS = (
 _FIRED = 1 + Excitable.latency
 
 
-class EnsembleNet(Block):
+class EnsembleNet(Datapath):
     """Every tick takes the same time. The result is steady until the next tick's second pass."""
 
     def __init__(self, design: EnsembleDesign) -> None:
         self._design, layout = design, design.layout
         self._links = Links(design)
         self.latency = self.interval = self._links.latency + design.size + _FIRED + 1
-        self.rows = max(self._links.rows, design.size, len(COUNTERS))
-        super().__init__(layout.state, layout_of(layout.sample), layout_of(layout.result))
-
-    @property
-    def depth(self) -> int:
-        return self.latency + Counters.depth(len(COUNTERS))
+        self.rows = max(self._links.rows, design.size)
+        super().__init__(layout)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -93,8 +89,7 @@ class EnsembleNet(Block):
                 *(self.i.valid, done & inference, links.made, links.refused, done & releasing),
                 *(fired & new.sum_saturated, fired & new.slope_saturated),
             )
-            counters = state.add("counters", Counters(table, dict.fromkeys(COUNTERS, 1)))
-            m.d.comb += counters.events.eq(Cat(events))
+            self.count(m, state, dict(zip(COUNTERS, events, strict=True)))
 
         m.d.comb += [
             links.start.eq(self.i.valid),

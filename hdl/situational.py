@@ -4,17 +4,16 @@ from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
-from cognimat.hdl.block import Block, Timeline, feed, layout_of
+from cognimat.hdl.block import Timeline, feed
 from cognimat.hdl.bracket import Bracket
 from cognimat.hdl.bus import Decoder
-from cognimat.hdl.counters import Counters
+from cognimat.hdl.datapath import Datapath
 from cognimat.hdl.rows import Rows
 from cognimat.hdl.rule_neurons import RuleNeurons
 from cognimat.hdl.rules import Reply, Rules
 from cognimat.spec.situational.design import (
     ADDED,
     CORRECT,
-    COUNTERS,
     CROWDED,
     KNOWN,
     NONE,
@@ -26,7 +25,7 @@ from cognimat.spec.situational.design import (
 )
 
 
-class Situational(Block):
+class Situational(Datapath):
     """Every sample takes the same time. A lesson is written whole, in the cycle of its result."""
 
     def __init__(self, design: RulesDesign) -> None:
@@ -34,11 +33,7 @@ class Situational(Block):
         self._form = (RuleNeurons if design.neural else Bracket)(design)
         self.latency = self._form.latency + 3  # the answer, its error, and the outcome
         self.interval = self.latency + 1
-        super().__init__(layout.state, layout_of(layout.sample), layout_of(layout.result))
-
-    @property
-    def depth(self) -> int:
-        return self.interval + Counters.depth(len(COUNTERS))
+        super().__init__(layout)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -66,8 +61,7 @@ class Situational(Block):
             done = time.at(self.latency)
             events = {"samples": 1, "misses": answer["miss"].any(), "edges": answer["edge"]}
             events |= {f"lessons.{OUTCOMES[n]}": outcome == n for n in range(ADDED, len(OUTCOMES))}
-            counters = state.add("counters", Counters(table, dict.fromkeys(events, 1)))
-            m.d.comb += [counters.events[name].eq(done & bit) for name, bit in events.items()]
+            self.count(m, state, {name: done & bit for name, bit in events.items()})
         feed(m, self.o, done, lesson=outcome, slot=rows.slot, **answer)
         return m
 

@@ -4,20 +4,21 @@ from typing import Any
 
 from amaranth import Const, Module
 
-from cognimat.hdl.block import Block, Timeline, feed, layout_of, total
+from cognimat.hdl.block import Timeline, feed, total
 from cognimat.hdl.bus import Decoder
+from cognimat.hdl.datapath import Datapath
 from cognimat.hdl.multiplier import LATENCY, multiply
 from cognimat.hdl.rounding import aligned, narrow, saturate
 from cognimat.spec.state import Layout
 from cognimat_lms.spec import Design
 
 
-class Lms(Block):
+class Lms(Datapath):
     latency = interval = 2 * (LATENCY + 1)
 
     def __init__(self, design: Design, layout: Layout) -> None:
         self._design = design
-        super().__init__(layout.state, layout_of(layout.sample), layout_of(layout.result))
+        super().__init__(layout)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
