@@ -226,7 +226,7 @@ def test_a_pattern_with_too_many_bits_costs_one_neuron_and_is_counted():
     net.run({"input": np.ones((200, 24)), "teach": np.ones(200)})
     state = net.state()
     assert (state["links.made"], state["links.refused"] > 0) == (4, True)
-    assert "raise net.volume" in KIND.advice(net.cog.read())[0]
+    assert "raise net.volume" in KIND.advice_for(net.spec, net.cog.read())[0]
 
 
 def test_more_reverse_current_gives_nested_ensembles_and_a_chain_of_inferences():

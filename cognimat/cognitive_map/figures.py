@@ -15,6 +15,7 @@ from cognimat.cognitive_map.structure import centrality, map_of
 from cognimat.cognitive_map.study import Study
 from cognimat.errors import InputError
 from cognimat.golden.cognitive_map import MapModel
+from cognimat.report.graphs import draw_graph
 from cognimat.report.plates import Plate, plate
 from cognimat.report.tables import printable, table_of
 from cognimat.spec.cognitive_map.design import MapDesign
@@ -62,31 +63,17 @@ def _drawing(drawn: Map, ranked: list[str], measured: set[str]) -> Plate:
     edges = {e: w for e, w in drawn.edges.items() if abs(w) > 0 and e[0] in shown and e[1] in shown}
 
     def draw(figure: Figure) -> None:
-        graph, axes = nx.DiGraph(), figure.subplots()
-        graph.add_nodes_from(name for name in drawn.names if name in shown)
-        graph.add_edges_from(edge for edge in edges if edge[0] != edge[1])
-        places = {name: drawn.notes.get(name, {}).get("place") for name in graph}
-        if None in places.values():
-            places = nx.circular_layout(graph)
-        scale = 2.4 / max(map(abs, edges.values()), default=1)
-        arrows = [edges[edge] for edge in graph.edges]
-        rims = [edges.get((name, name), 0.0) for name in graph]
-        nx.draw_networkx(
-            graph,
-            places,
-            ax=axes,
-            labels={name: _label(name, 12) for name in graph},
-            font_size=9,
-            node_size=min(2600, 16000 // len(graph)),
-            node_color=["#fde68a" if name in measured else "#f3f4f6" for name in graph],
-            edgecolors=[_WARM if w > 0 else _COLD if w else _GREY for w in rims],
-            linewidths=0.4 + scale * np.abs(rims),
-            edge_color=[_WARM if weight > 0 else _COLD for weight in arrows],
-            width=0.4 + scale * np.abs(arrows),
-            connectionstyle="arc3,rad=0.1",
+        places = {n: drawn.notes.get(n, {}).get("place") for n in drawn.names if n in shown}
+        axes = figure.subplots()
+        draw_graph(
+            axes,
+            nx.circular_layout(places) if None in places.values() else places,
+            edges,
+            labels={name: _label(name, 12) for name in places},
+            node_size=min(2600, 16000 // len(places)),
+            node_color=["#fde68a" if name in measured else "#f3f4f6" for name in places],
         )
         axes.margins(0.12)
-        axes.set_axis_off()
 
     caption = (
         "The map. Red edges are positive and blue ones negative, and a concept's rim is its edge "

@@ -10,6 +10,7 @@ import numpy as np
 
 from cognimat.cognitive_map.resolve import resolve
 from cognimat.kinds import Kind
+from cognimat.report.advice import remarks_on
 from cognimat.spec.cognitive_map.design import MapDesign
 from cognimat.spec.cognitive_map.roster import Roster
 from cognimat.spec.cognitive_map.schema import MapSpec
@@ -22,6 +23,12 @@ if TYPE_CHECKING:
     from cognimat.report.plates import Plate
     from cognimat.sim.lockstep import Stretch
     from cognimat.tasks.session import Session
+
+_REMARKS = {
+    "alarms": (0, "The alarm fired", "`cognimat fit` reconstructs the map"),
+    "clipped": (0.01, "A measurement was clipped", "widen its concept's range"),
+    "saturations.value": (0.01, "A concept reached map.limit", "raise it, or the ranges"),
+}
 
 
 class CognitiveMapKind(Kind[MapSpec]):
@@ -64,26 +71,18 @@ class CognitiveMapKind(Kind[MapSpec]):
 
         return MapAgent(spec, cog)
 
-    def has_task(self, spec: MapSpec) -> bool:
-        """With no log, a map runs by itself."""
-        return True
-
     def session(self, spec: MapSpec, cog: "Backend") -> AbstractContextManager["Session"]:
         from cognimat.tasks.measurements import MapSession, rows_in_force
 
         roster = Roster(spec)
         return nullcontext(MapSession(cog, roster, rows_in_force(spec, roster)))
 
-    def steps(self, spec: MapSpec) -> int:
-        return spec.task.steps
-
     def score(self, spec: MapSpec, state: State, *, fixed: bool, quick: bool = False) -> float:
         """R² on a log's last quarter or, with nothing to predict, 1 less the gap to float."""
         from cognimat.cognitive_map.agreement import agreement
         from cognimat.tasks.measurements import held_out_score, rows_in_force, run_on
 
-        model, roster = self.model(spec, fixed=fixed), Roster(spec)
-        model.write(state)
+        model, roster = self.holding(spec, state, fixed=fixed), Roster(spec)
         rows = rows_in_force(spec, roster)
         if spec.task.source and roster.watched:
             return held_out_score(roster, run_on(model, roster, rows)["residual"], rows)
@@ -111,16 +110,8 @@ class CognitiveMapKind(Kind[MapSpec]):
 
         return fit(spec, advance)
 
-    def advice(self, state: State) -> list[str]:
-        samples, lines = int(state["samples"]), []
-        for counter, share, problem, remedy in (
-            ("alarms", 0, "The alarm fired", "`cognimat fit` reconstructs the map"),
-            ("clipped", 0.01, "A measurement was clipped", "widen its concept's range"),
-            ("saturations.value", 0.01, "A concept reached map.limit", "raise it, or the ranges"),
-        ):
-            if (count := int(state[counter])) > share * samples:
-                lines.append(f"{problem} {count:,} times in {samples:,} samples; {remedy}.")
-        return lines
+    def advice_for(self, spec: MapSpec, state: State) -> list[str]:
+        return remarks_on(state, _REMARKS)
 
     def task_facts(self, spec: MapSpec) -> dict[str, Any]:
         from cognimat.tasks.measurements import whole_log

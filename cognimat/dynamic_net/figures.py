@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import networkx as nx
 import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from cognimat.kinds import Kind
+from cognimat.report.graphs import draw_graph
 from cognimat.report.plates import Plate, plate
 from cognimat.spec.dynamic_net.design import NetDesign
 from cognimat.spec.neuron import ACTIVATIONS, ACTIVITIES
@@ -19,7 +19,6 @@ from cognimat.spec.synapses import signal_names
 SHOWN = 10
 _STEPS, _POINTS = 3000, 500
 _CLASSES = ("#f3f4f6", "#1e3a8a", "#60a5fa", "#d1d5db", "#fb923c", "#9a3412")
-_SIGNS = {1: "#c2410c", 0: "#6b7280", -1: "#1d4ed8"}
 
 
 def net_figures(
@@ -60,13 +59,7 @@ def _graph(design: NetDesign, state: State, shown: int, some: str) -> Plate:
         }
         turns = 2 * np.pi * np.arange(shown) / shown
         places |= dict(zip(neurons, zip(np.cos(turns), np.sin(turns), strict=True), strict=False))
-        graph, axes = nx.DiGraph(), figure.subplots()
-        graph.add_nodes_from(places)
         visible = {(a, b): w for a, b, w in synapses if w and a in places and b in places}
-        graph.add_edges_from(edge for edge in visible if edge[0] != edge[1])
-        arrows = [visible[edge] for edge in graph.edges]
-        rims = [visible.get((node, node), 0.0) for node in graph]
-        scale = 2.4 / max(map(abs, visible.values()), default=1)
         functions = (ACTIVATIONS[code] for code in state["neuron.activation"])
         labels = {n: n for n in inputs} | {
             n: f"{n}\n{f}" for n, f in zip(neurons[:shown], functions, strict=False)
@@ -74,22 +67,9 @@ def _graph(design: NetDesign, state: State, shown: int, some: str) -> Plate:
         fills = ["#f3f4f6"] * len(inputs) + [
             "#fde68a" if j < design.outputs else "white" for j in range(shown)
         ]
-        nx.draw_networkx(
-            graph,
-            places,
-            ax=axes,
-            labels=labels,
-            font_size=9,
-            node_size=1100,
-            node_color=fills,
-            edgecolors=[_SIGNS[np.sign(weight)] for weight in rims],
-            linewidths=0.4 + scale * np.abs(rims),
-            edge_color=[_SIGNS[np.sign(weight)] for weight in arrows],
-            width=0.4 + scale * np.abs(arrows),
-            connectionstyle="arc3,rad=0.1",
-        )
+        axes = figure.subplots()
+        draw_graph(axes, places, visible, labels=labels, node_size=1100, node_color=fills)
         axes.set(xlim=(-3.1, 1.5), ylim=(-1.4, 1.6))
-        axes.set_axis_off()
 
     caption = (
         "The net. Red synapses are positive and blue ones negative, and a neuron's rim is its "

@@ -76,17 +76,12 @@ class EnsembleNetKind(Kind[EnsembleNetSpec]):
 
         return nullcontext(Showing(spec, cog))
 
-    def steps(self, spec: EnsembleNetSpec) -> int:
-        return spec.task.steps
-
     def score(
         self, spec: EnsembleNetSpec, state: State, *, fixed: bool, quick: bool = False
     ) -> float:
         from cognimat.ensemble_net.tasks import score
 
-        model = self.model(spec, fixed=fixed)
-        model.write(state)
-        return score(spec, model)
+        return score(spec, self.holding(spec, state, fixed=fixed))
 
     def baseline(self, spec: EnsembleNetSpec) -> float:
         return 0.0  # a net with no links recalls nothing
@@ -101,7 +96,7 @@ class EnsembleNetKind(Kind[EnsembleNetSpec]):
 
         return stimulus(spec, length)
 
-    def advice(self, state: State) -> list[str]:
+    def advice_for(self, spec: EnsembleNetSpec, state: State) -> list[str]:
         return [
             text.format(int(state[counter]))
             for counter, share, text in _ADVICE

@@ -74,27 +74,19 @@ class SituationalKind(Kind[SituationalSpec]):
 
         return nullcontext(session_for(spec, cog))
 
-    def steps(self, spec: SituationalSpec) -> int:
-        return spec.task.steps
-
     def score(
         self, spec: SituationalSpec, state: State, *, fixed: bool, quick: bool = False
     ) -> float:
         from cognimat.situational import scoring
 
-        model = self.model(spec, fixed=fixed)
-        model.write(state)
-        return scoring.score(spec, model)
-
-    def baseline(self, spec: SituationalSpec) -> float:
-        return self.score(spec, {}, fixed=False)
+        return scoring.score(spec, self.holding(spec, state, fixed=fixed))
 
     def stimulus(self, spec: SituationalSpec, length: int) -> Iterator["Stretch"]:
         from cognimat.situational.stimulus import stimulus
 
         return stimulus(self.layout(spec), spec.seed, length)
 
-    def advice(self, state: State) -> list[str]:
+    def advice_for(self, spec: SituationalSpec, state: State) -> list[str]:
         return advice(state)
 
     def task_facts(self, spec: SituationalSpec) -> dict[str, Any]:
