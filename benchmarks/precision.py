@@ -64,7 +64,7 @@ def false_alarms(pool=640, draws=1000):
     random = np.random.default_rng(1)
     for name in ("cartpole", "mountaincar"):
         with bench_for(spec := example(name)) as bench:
-            runs = bench.run({"": Arm(spec, False, quick=True)}, range(pool))[""]
+            runs = bench.run({"": Arm(spec, fixed=False)}, range(pool))[""]
         for margin in (0.05, 0.0):
             calls = 0
             for _ in range(draws):

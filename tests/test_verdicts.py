@@ -59,7 +59,7 @@ def test_float_against_float_keeps_to_the_error_rate():
     """With no margin at all, which is the hardest case."""
     spec = resolved(MOUNTAINCAR, {"task.steps": 40_000, "score.episodes": 10})
     bench, random, calls = Bench(spec, Executor()), np.random.default_rng(1), 0
-    runs = bench.run({"": Arm(spec, False, quick=True)}, range(120))[""]
+    runs = bench.run({"": Arm(spec, fixed=False)}, range(120))[""]
     for _ in range(400):
         sides = random.permutation(120)[:20].reshape(2, -1)
         pair = [Trials([], runs.scores[side], runs.curves[side], runs.at) for side in sides]

@@ -35,16 +35,21 @@ def compare(
     return result | {"report": str(report)}
 
 
-def compare_on(bench: Bench, seeds: int | None, margin: float | None) -> dict[str, Any]:
-    """Each seed runs every arm, with the same draws and the same starts of episodes."""
+def compare_on(
+    bench: Bench, seeds: int | None, margin: float | None, found: Spec | None = None
+) -> dict[str, Any]:
+    """Each seed runs every arm, with the same draws and the same starts of episodes.
+
+    `found` is the spec after its first stage, if that has run already.
+    """
     spec = bench.spec
-    arms = {"fixed": Arm(spec, True, quick=True), "float": Arm(spec, False, quick=True)}
+    arms = {"fixed": Arm(spec, fixed=True), "float": Arm(spec, fixed=False)}
     if textbook := find_kind(spec.kind).textbook(spec):
-        arms["textbook"] = Arm(textbook, False, quick=True)
+        arms["textbook"] = Arm(textbook, fixed=False)
     result = compared(bench, arms, spec.seed, seeds, margin or MARGIN)
     result["steps"] = find_kind(spec.kind).steps(spec)
     with progress.bar("Watching the arithmetic"):
-        result |= diagnose(bench.executor, spec)
+        result |= diagnose(bench.executor, spec, found)
     if result["verdict"] != "worse":
         return result | {"blame": []}
     with progress.bar("Trying the cures"):

@@ -14,7 +14,7 @@ from cognimat.flows.train import require_task
 from cognimat.kinds import find_kind
 from cognimat.precision import numbers
 from cognimat.precision.comparing import compared
-from cognimat.precision.diagnosis import diagnose
+from cognimat.precision.diagnosis import diagnose, ranges_needed
 from cognimat.precision.shrinking import Shrinker, widths_curve
 from cognimat.precision.trials import Arm, Bench
 from cognimat.precision.verdict import MARGIN
@@ -46,8 +46,7 @@ def shrink(
         spec, _ = first_stage(executor, spec, out)  # what ships is what must keep its score
         bench = Bench(spec, executor)
         with progress.bar("Measuring the ranges"):
-            rows = diagnose(executor, _lengthened(spec))["diagnosis"]
-        ranges = {row["key"]: min(row["range_needed"], row["limit"] / 2) for row in rows}
+            ranges = ranges_needed(executor, _lengthened(spec))
         search = Shrinker(bench, spec, used, margin, ranges)
         with progress.bar("Narrowing the formats", len(numbers.formats_of(spec))) as advance:
             search.run(advance)
@@ -116,7 +115,7 @@ def _confirm(bench: Bench, spec: Spec, first_seed: int, margin: float) -> dict[s
     checks = {}
     for name, each in (("fresh", spec), ("long", _lengthened(spec))):
         ideal = bench.spec.changed({"task.steps": find_kind(spec.kind).steps(each)})
-        arms = {"fixed": Arm(each, True, quick=True), "float": Arm(ideal, False, quick=True)}
+        arms = {"fixed": Arm(each, fixed=True), "float": Arm(ideal, fixed=False)}
         checks[name] = compared(bench, arms, first_seed, None, margin)
         checks[name] |= {"steps": find_kind(spec.kind).steps(each), "blame": []}
         if checks[name]["verdict"] not in _HOLDS:

@@ -20,9 +20,9 @@ def blame(bench: Bench, spec: Spec, diagnosis: list[dict[str, Any]]) -> dict[str
         return tried(spec, {key: value for cure in cures for key, value in cure.items()})
 
     specs = {key: cured(key) for key in suspects} | {"cured": cured()}
-    arms = {name: Arm(each, True, quick=True) for name, each in specs.items() if each}
+    arms = {name: Arm(each, fixed=True) for name, each in specs.items() if each}
     trials = bench.run(
-        arms | {"float": Arm(spec, False, quick=True)}, range(spec.seed, spec.seed + SEEDS)
+        arms | {"float": Arm(spec, fixed=False)}, range(spec.seed, spec.seed + SEEDS)
     )
     ideal = trials.pop("float")
     losses = {name: Comparison(each, ideal, bench.baseline).loss for name, each in trials.items()}

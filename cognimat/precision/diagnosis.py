@@ -16,9 +16,12 @@ SATURATED, LOST, BIAS, NOISE, STUCK = 0.001, 0.05, 0.02, 0.1, 0.05
 _TYPICAL_STEPS = 16
 
 
-def diagnose(executor: Executor, spec: Spec) -> dict[str, Any]:
-    """`diagnosis` has a row for each quantity that is rounded, and `replay` one for each array."""
-    ideal, fixed = executor.map([(watch, spec, False), (watch, spec, True)])
+def diagnose(executor: Executor, spec: Spec, found: Spec | None = None) -> dict[str, Any]:
+    """`diagnosis` has a row for each quantity that is rounded, and `replay` one for each array.
+
+    `found` is the spec after its first stage, if that has run already.
+    """
+    ideal, fixed = executor.map([(watch, found or spec, False), (watch, found or spec, True)])
     formats, rows = formats_of(spec), []
     for key, tally in (ideal["tallies"] | fixed["tallies"]).items():
         form, wanted = formats[key], ideal["tallies"].get(key, tally)
@@ -33,6 +36,15 @@ def diagnose(executor: Executor, spec: Spec) -> dict[str, Any]:
         row |= {"faults": [name for name, _, _ in faults], "cure": cure}
         rows.append(row | {"findings": [text for _, text, _ in faults]})
     return {"diagnosis": rows, "replay": ideal["replay"]}
+
+
+def ranges_needed(executor: Executor, spec: Spec) -> dict[str, float]:
+    """The largest size that float gives each quantity, up to half of its format's limit."""
+    (ideal,), formats = executor.map([(watch, spec, False)]), formats_of(spec)
+    return {
+        key: min(tally["peak"], (formats[key].max_code + 1) / 2) * formats[key].step
+        for key, tally in ideal["tallies"].items()
+    }
 
 
 def _measures(form: Format, tally: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:

@@ -42,8 +42,8 @@ def widths_curve(bench: Bench, spec: Spec, seeds: range) -> dict[str, Any]:
             key: replace(formats[key], fraction=formats[key].fraction + change) for key in keys
         }
         if keys and (each := tried(spec, moved)):
-            arms[max(form.width for form in moved.values())] = Arm(each, True, quick=True)
-    ideal, *trials = bench.run({0: Arm(spec, False, quick=True), **arms}, seeds).values()
+            arms[max(form.width for form in moved.values())] = Arm(each, fixed=True)
+    ideal, *trials = bench.run({0: Arm(spec, fixed=False), **arms}, seeds).values()
     fixed = [each.scores.tolist() for each in trials]
     return {"bits": list(arms), "fixed": fixed, "float": ideal.scores.tolist()}
 
@@ -59,7 +59,7 @@ class Shrinker:
     ) -> None:
         """`ranges` has the largest size that float gives each quantity, where that is known."""
         self._bench, self._seeds, self._margin, self._ranges = bench, seeds, margin, ranges
-        self._ideal, self.spec, self.candidates = Arm(spec, False, quick=True), spec, 0
+        self._ideal, self.spec, self.candidates = Arm(spec, fixed=False), spec, 0
 
     def run(self, advance: Callable[[int], None]) -> None:
         savings = {key: self._saving(key) for key in formats_of(self.spec)}
@@ -109,7 +109,7 @@ class Shrinker:
         )
 
     def _compared(self, candidate: Spec, seeds: range) -> Comparison:
-        arms = {"fixed": Arm(candidate, True, quick=True), "float": self._ideal}
+        arms = {"fixed": Arm(candidate, fixed=True), "float": self._ideal}
         these, those = self._bench.run(arms, seeds).values()
         share = CAUTION * self._margin
         return Comparison(these, those, self._bench.baseline, share)

@@ -24,7 +24,7 @@ class Arm:
 
     spec: Spec
     fixed: bool
-    quick: bool = False
+    quick: bool = True
 
 
 @dataclass(frozen=True)
