@@ -94,7 +94,7 @@ class Traces(Section):
     store: Annotated[Literal["sparse", "dense"], AnyCase] = derived()
     kind: Annotated[Literal["accumulating", "replacing"], AnyCase] = "accumulating"
     length: int = derived(ge=1, le=64)
-    delay: int = derived(ge=0, le=32)
+    delay: int = derived(ge=0, le=64)
     slots: Literal[1, 2, 4, 8, 16, 32, 64] = 1
 
 
