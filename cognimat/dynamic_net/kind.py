@@ -1,7 +1,7 @@
 """The dynamic net's row in the table of kinds. Heavy libraries load when they are needed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from importlib import resources
 from types import MappingProxyType
@@ -71,17 +71,12 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
 
         return tasks.session(spec, cog)
 
-    def steps(self, spec: DynamicNetSpec) -> int:
-        return spec.task.steps
-
     def score(
         self, spec: DynamicNetSpec, state: State, *, fixed: bool, quick: bool = False
     ) -> float:
         from cognimat.dynamic_net import tasks
 
-        model = self.model(spec, fixed=fixed)
-        model.write(state)
-        return tasks.score(spec, model, quick=quick)
+        return tasks.score(spec, self.holding(spec, state, fixed=fixed), quick=quick)
 
     def has_twin(self, spec: DynamicNetSpec) -> bool:
         from cognimat.tasks.episodes import Episodes
@@ -97,6 +92,13 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
         from cognimat.dynamic_net.genome import net_genome
 
         return net_genome(spec, fixed=fixed)
+
+    def fitness(
+        self, spec: DynamicNetSpec, model: "Backend"
+    ) -> AbstractContextManager[Callable[[], tuple[float, int]]]:
+        from cognimat.dynamic_net import tasks
+
+        return tasks.fitness(spec, model)
 
     def refitted(self, spec: DynamicNetSpec) -> DynamicNetSpec:
         def held(values: list[float], key: str) -> list[float]:
@@ -115,7 +117,7 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
 
         return stimulus(self.layout(spec), spec.seed, length)
 
-    def advice(self, state: State) -> list[str]:
+    def advice_for(self, spec: DynamicNetSpec, state: State) -> list[str]:
         idle = "Every weight is 0. Run `cognimat evolve`, and then use the spec that it writes."
         return net_advice(state) if state["synapse.weight"].any() else [idle]
 
