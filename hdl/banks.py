@@ -100,9 +100,8 @@ class Banks(Block):
     """Gives w·x and every θj·x for the features of `cell`, and w·x for those of `earlier`.
 
     After those reads, and before the next sample's, it adds `critic` and `actor` to the weights of
-    `ripe`, if it is to `adjust`. `ripe` and `adjust` are read in the first cycle, the increments in
-    the cycle before `CELLS`, and the rest in that. The `*_saturated` bits are events of their own
-    cycles.
+    `ripe`, if it is to `adjust`. `ripe` and `adjust` are read in the first cycle, and the rest in
+    the cycle `CELLS`. The `*_saturated` bits are events of their own cycles.
     """
 
     CELLS = Bank.ADD
@@ -136,8 +135,8 @@ class Banks(Block):
 
         increments = []
         for step, selected in zip([i.critic, *i.actor], columns, strict=True):
-            loaded = Mux(selected, access.write_data[: len(step)], 0)
-            increments.append(delayed(m, Mux(access.active, loaded, step.as_unsigned()), 1))
+            loaded = delayed(m, Mux(selected, access.write_data[: len(step)], 0), 1)
+            increments.append(Mux(delayed(m, access.active, 1), loaded, step.as_unsigned()))
 
         indices = (tile_indices(tiling, i[name]) for name in ("cell", "earlier", "ripe"))
         for t, (bank, now, earlier, ripe) in enumerate(zip(banks, *indices, strict=True)):

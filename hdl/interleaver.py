@@ -91,8 +91,10 @@ class Interleaver(Block):
         def timer(name: str, start: Value, cycles: Any, most: int, init: int = 0) -> Value:
             """High for so many cycles after `start`."""
             left = Signal(range(most + 1), name=name, init=init)
-            m.d.sync += left.eq(Mux(start, cycles, left - left.any()))
-            return left.any()
+            running = Signal(name=f"{name}_running", init=init > 0)
+            m.d.sync += left.eq(Mux(start, cycles, left - running))
+            m.d.sync += running.eq(Mux(start, cycles != 0, left[1:].any()))
+            return running
 
         go, slow = Signal(), max(self.spacing, _NOTICE)
         spaced = timer("gap", go, Mux(plenty, self.spacing - 1, slow - 1), slow)
@@ -107,9 +109,10 @@ class Interleaver(Block):
         with m.Elif(self.turn & owing):
             m.d.sync += [owed.eq(owed - 1), owing.eq(owed != 1)]
 
-        m.d.comb += go.eq(some & ~(spaced | resting | hosting) & (owing | ~access.settle))
+        asked = repeated(m, access.settle)
+        m.d.comb += go.eq(some & ~(spaced | resting | hosting) & (owing | ~asked))
         m.d.sync += self.turn.eq(go)
-        state.unsettled(self.turn | busy | owing & (some | resting))
+        state.unsettled(self.turn | busy | owing & (some | resting) | access.settle & ~asked)
         return steps[: len(self.plants[0].i.payload.slot)]
 
 

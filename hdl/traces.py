@@ -77,7 +77,7 @@ class DeepWindow(Block):
     DELTA = slots.LATENCY + 1
 
     def __init__(self, design: SparseDesign) -> None:
-        self.latency = self.DELTA + multiplier.LATENCY + tree_levels(design.spec.traces.length)
+        self.latency = self.DELTA + 1 + multiplier.LATENCY + tree_levels(design.spec.traces.length)
         super().__init__(design.layout.state, *_ports(design))
 
     def elaborate(self, platform: Any) -> Module:
@@ -93,7 +93,8 @@ class DeepWindow(Block):
             links = slide("trace.linked", delayed(m, i.linked, slots.LATENCY), slots.LATENCY)
             reached = [delayed(m, Cat(links[: k + 1]).all(), 1) for k in range(len(links))]
             deltas = slide("trace.delta", i.delta, self.DELTA)
-            owed = [Mux(counts, delta, 0) for counts, delta in zip(reached, deltas, strict=True)]
+            # The multipliers lie far apart, so the way to them has a cycle to itself.
+            owed = [delayed(m, Mux(*pair, 0), 1) for pair in zip(reached, deltas, strict=True)]
             for name in ("critic", "actor"):
                 taps = enumerate(state.registers(self.table[f"{name}.taps"]))
                 products = [multiplier.multiply(m, f"{name}_{k}", owed[k], tap) for k, tap in taps]

@@ -70,7 +70,7 @@ class PipelinedActorCritic(Block):
             ),
             "pending_cell": ring(cells - Banks.CELLS - 1, cells, cell="pending.cell"),
             "pending_step": ring(
-                cells - 2, self._increments, critic="pending.critic", actor="pending.actor"
+                cells - 1, self._increments, critic="pending.critic", actor="pending.actor"
             ),
         }
         waits = [ring.interval for ring, _, _ in self._rings.values()]
