@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,8 @@ Resources = dict[str, dict[str, int]]
 USABLE_LOGIC = 0.95
 #: Timing-driven placement makes routing far slower on iCE40, and this is met without it.
 EASY_MHZ = 12
+#: Where timing is missed by less than this share, another seed of nextpnr may well meet it.
+NARROWLY, SEEDS = 0.05, (None, 2, 3)
 
 
 @dataclass(frozen=True)
@@ -115,14 +118,20 @@ class Plan:
         route += ["--timing-allow-fail", "--report", "report.json"]
         route += ["--no-tmdriv"] * (board.family == "ice40" and self._clock.mhz <= EASY_MHZ)
 
-        def place_and_route(folder: Path) -> list[Path]:
+        def place_and_route(arguments: list[str], folder: Path) -> list[Path]:
             _write(folder, self.sources | {self._json: (linked / self._json).read_text()})
-            yowasp.run(family.nextpnr, *route, cwd=folder)
+            yowasp.run(family.nextpnr, *arguments, cwd=folder)
             yowasp.run(family.packer, *self._pack, cwd=folder)
             return [folder / name, folder / "report.json", folder / "top.tim"]
 
-        folder = cached("bitstreams", [linked.name, *route, *self._pack], place_and_route)
-        fmax = check_timing(json.loads((folder / "report.json").read_text()), target_mhz, remedies)
+        for seed in SEEDS:
+            arguments = route + ["--seed", str(seed)] * (seed is not None)
+            inputs = [linked.name, *arguments, *self._pack]
+            folder = cached("bitstreams", inputs, partial(place_and_route, arguments))
+            report = json.loads((folder / "report.json").read_text())
+            if not narrowly_missed(report, target_mhz):
+                break
+        fmax = check_timing(report, target_mhz, remedies)
         logs = {
             "yosys.log": netlist.file.with_name("yosys.log"),
             "yosys-shell.log": linked / "top.rpt",
@@ -171,6 +180,12 @@ def check_fit(resources: Resources, board: Board, remedies: Remedies) -> None:
         raise CheckFailed(
             f"the design does not fit {board.name}; {'; '.join(problems)}. Or use a larger board."
         )
+
+
+def narrowly_missed(report: dict[str, Any], target_mhz: float) -> bool:
+    clocks = report.get("fmax", {}).values()
+    reached = min((c["achieved"] / max(target_mhz, c["constraint"]) for c in clocks), default=1)
+    return bool(1 - NARROWLY < reached < 1)
 
 
 def check_timing(report: dict[str, Any], target_mhz: float, remedies: Remedies) -> float:

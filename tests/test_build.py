@@ -1,7 +1,9 @@
 """Bitstreams: the boards, their clocks, and what is refused."""
 
+import json
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -15,6 +17,7 @@ from cognimat.boards.clock import PowerOn, clock_for
 from cognimat.errors import CheckFailed
 from cognimat.flows.build import Build, resources_of
 from cognimat.tools import process, yowasp
+from cognimat.tools.cache import cached
 
 SMALL = {"features.tilings": 2, "features.tiles": 3}
 
@@ -86,6 +89,33 @@ def test_of_a_frozen_learner_only_the_weights_and_the_inputs_scaling_are_left(cl
     job = Build(resolved(MOUNTAINCAR), Path("out"), checkpoint=checkpoint, frozen=True)
     used = {name: use["used"] for name, use in job.plan.resources().items() if name != "logic"}
     assert used == job.plan.predicted == {"ram": 2 * 8, "dsp": 1}
+
+
+def test_a_narrow_miss_is_tried_with_other_seeds(cli, monkeypatch):
+    """The first placement is real. The later ones only seem to be faster."""
+    built, seeds = cli("build", write(), "--json").json, []
+    wanted = 1.02 * built["fmax_mhz"]
+
+    def luckier(tool, *arguments, cwd):
+        if tool == "nextpnr-ice40":
+            seeds.append(arguments[arguments.index("--seed") + 1])
+            clock = {"achieved": wanted + len(seeds) - 1.01, "constraint": 12}
+            (cwd / "report.json").write_text(json.dumps({"fmax": {"clock": clock}}))
+            (cwd / "top.tim").touch()
+        else:
+            (cwd / "top.bin").write_text(seeds[-1])
+
+    def uncached(kind, inputs, make):
+        if "--seed" not in inputs:
+            return cached(kind, inputs, make)
+        make(folder := Path(tempfile.mkdtemp(dir=".")))
+        return folder
+
+    monkeypatch.setattr(yowasp, "run", luckier)
+    monkeypatch.setattr(build, "cached", uncached)
+    result = cli("build", "tiny.toml", "--set", f"hardware.target_mhz={wanted}", "--json").json
+    assert (seeds, Path(result["bitstream"]).read_text()) == (["2", "3"], "3")
+    assert result["fmax_mhz"] > wanted
 
 
 def test_no_clock_figure_is_not_a_pass():
