@@ -58,9 +58,13 @@ class Agent:
             if key not in self.spec.keys():  # noqa: SIM118 - a spec is no dictionary
                 raise InputError("this learner has no such setting", key=key)
         spec = resolve(self.spec.changed(keys))
-        old, layout = kind.layout(self.spec).state, kind.layout(spec)
+        old, layout = kind.layout(self.spec), kind.layout(spec)
+        if layout.wiring != old.wiring:
+            raise InputError(
+                "is fixed at build time in this spec; change it there", key=", ".join(keys)
+            )
         self.cog.rescale(layout)
-        changed = [array for array in layout.state if array.differs_from(old[array.name])]
+        changed = [array for array in layout.state if array.differs_from(old.state[array.name])]
         self.cog.write({a.name: a.codes(a.initial, fixed=self.cog.fixed) for a in changed})
         self.spec = spec
 

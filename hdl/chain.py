@@ -17,6 +17,7 @@ class Chain(Block):
         self.latency = encoder.latency + learner.latency
         self.interval = max(encoder.interval, encoder.latency + learner.interval)
         self.rows = max(encoder.rows, learner.rows)
+        self.access_cycles = max(encoder.access_cycles, learner.access_cycles)
         super().__init__(layout.state, layout_of(layout.sample), layout_of(layout.result))
 
     @property

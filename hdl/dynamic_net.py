@@ -5,17 +5,19 @@ synapses ─► neuron ─► outputs
    └── y, S ──┘
 """
 
+from functools import partial
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from cognimat.hdl.block import Block, Timeline, delayed, feed, layout_of, shape_of
-from cognimat.hdl.bus import Decoder
+from cognimat.hdl.bus import Access, Decoder
 from cognimat.hdl.counters import Counters
 from cognimat.hdl.generator import Generator
-from cognimat.hdl.neuron import NEEDED, Neuron
+from cognimat.hdl.matrix import Matrix, suits_matrix
+from cognimat.hdl.neuron import Neuron
 from cognimat.hdl.stored import constant, stored
-from cognimat.hdl.synapses import Synapses
+from cognimat.hdl.synapses import Engine, Synapses
 from cognimat.spec.dynamic_net.design import COUNTERS, NetDesign
 from cognimat.spec.formats import ELEMENT_TURN
 
@@ -23,50 +25,51 @@ from cognimat.spec.formats import ELEMENT_TURN
 class DynamicNet(Block):
     """Ticks do not overlap, since each reads the last. The result is steady until the next."""
 
-    def __init__(self, design: NetDesign) -> None:
-        self._design, layout = design, design.layout
-        self._synapses = Synapses(layout.state, design.topology, design.formats, lanes=design.lanes)
-        self.latency = self.interval = self._synapses.latency + Neuron.latency + 1
+    def __init__(self, design: NetDesign, *, deep: bool = False) -> None:
+        self._design, self._deep, layout = design, deep, design.layout
+        engine = Matrix if suits_matrix(design.topology, design.lanes) else Synapses
+        self._synapses = engine(layout.state, design.topology, design.formats, lanes=design.lanes)
+        self._neuron = Neuron(design.formats, staggered=True, deep=deep)
+        self.latency = self.interval = self._synapses.latency + deep + self._neuron.latency + 1
+        # Two deep decoders lead to the counters.
+        own = self._synapses.access_cycles, Access.CYCLES + Access.DEEP_CYCLES * deep
+        self.access_cycles = max(own) + Access.DEEP_CYCLES * deep
         self.rows = max(self._synapses.rows, len(COUNTERS))
         super().__init__(layout.state, layout_of(layout.sample), layout_of(layout.result))
 
     @property
     def depth(self) -> int:
-        return self.latency + Counters.depth(len(COUNTERS))
+        return self.latency + Counters.depth(len(COUNTERS), deep=self._deep)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        design, table, i = self._design, self.table, self.i.payload
-        m.submodules.neuron = neuron = Neuron(design.formats, staggered=True)
+        design, table, i, deep = self._design, self.table, self.i.payload, self._deep
+        m.submodules.neuron = neuron = self._neuron
         done, new = neuron.o.valid, neuron.o.payload
-        with Decoder(m, self.access) as state:
+        with Decoder(m, self.access, deep=deep) as state:
             synapses = state.add("synapses", self._synapses)
-            # In the cycle before the neuron's cycle c, it is working on neuron `turn[c]`.
-            turn = [synapses.neuron]
-            for _ in range(Neuron.latency + 1):
+            # The neuron is in its cycle c by the time that row `turn[c]` has been read.
+            turn, read = [synapses.neuron], partial(stored, m, state, latency=1 + deep)
+            for _ in range(neuron.latency + 1 + deep):
                 turn.append(delayed(m, turn[-1], 1))
 
             given = {
-                name: stored(m, state, table[f"neuron.{name}"], turn[NEEDED.get(name, 0)])
+                name: read(table[f"neuron.{name}"], turn[neuron.needed.get(name, 0)])
                 for name in design.formats.coefficients
             }
             for name in ("potential", "state", "activity"):
-                old = stored(
-                    m, state, table[f"neuron.{name}"], turn[0], (done, turn[-1], new[name])
-                )
+                old = read(table[f"neuron.{name}"], turn[0], (done, turn[-1], new[name]))
                 given |= {} if name == "activity" else {name: Mux(i.first, 0, old)}
             shares = design.shares.astype(int).tolist()
-            feed(
-                m,
-                neuron.i,
-                Timeline(m, synapses.due).at(1),
-                input=synapses.input,
-                neighbours=synapses.neighbours,
-                share=constant(m, "shares", shape_of(design.formats.share), shares, turn[0]),
-                p_max=state.registers(table["neuron.p_max"]),
-                noise=self._noise(m, state, synapses),
-                **given,
-            )
+            summed = {
+                "input": synapses.input,
+                "neighbours": synapses.neighbours,
+                "share": constant(m, "shares", shape_of(design.formats.share), shares, turn[0]),
+                "noise": self._noise(m, state, synapses),
+            }
+            given |= {name: delayed(m, value, deep) for name, value in summed.items()}
+            due = Timeline(m, synapses.due).at(1 + deep)
+            feed(m, neuron.i, due, p_max=state.registers(table["neuron.p_max"]), **given)
             self._count(m, state, neuron)
 
         m.d.comb += [
@@ -81,11 +84,12 @@ class DynamicNet(Block):
         self._answer(m, done, turn[-1], new)
         return m
 
-    def _noise(self, m: Module, state: Decoder, synapses: Synapses) -> Value | int:
+    def _noise(self, m: Module, state: Decoder, synapses: Engine) -> Value:
         """The tick's draw, turned as for the neuron that starts in this cycle."""
         if not self._design.formats.noise_bits:
-            return 0
-        generator = state.add("rounding", Generator(self.table, "generator.rounding"))
+            return Const(0, 0)
+        generator = Generator(self.table, "generator.rounding", deep=self._deep)
+        state.add("rounding", generator)
         feed(m, generator.i, self.i.valid)
         noise, draw = Signal(64, reset_less=True), generator.o.payload.draws[0]
         with m.If(synapses.due):
@@ -99,8 +103,8 @@ class DynamicNet(Block):
         for name in ("drive", "potential", "state"):
             saturated = neuron.o.payload[f"{name}_saturated"]
             events[f"saturations.{name}"] = Mux(neuron.o.valid, saturated, 0)
-        counters = Counters(self.table, {name: len(bits) for name, bits in events.items()})
-        state.add("counters", counters)
+        widths = {name: len(bits) for name, bits in events.items()}
+        counters = state.add("counters", Counters(self.table, widths, deep=self._deep))
         m.d.comb += [counters.events[name].eq(bits) for name, bits in events.items()]
 
     def _answer(self, m: Module, done: Value, neuron: Value, new: Any) -> None:

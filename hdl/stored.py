@@ -22,14 +22,15 @@ def stored(
     rows: Any = None,
     bus_row: Value | None = None,
     selected: Value | int = 1,
+    latency: int = 1,
 ) -> Value:
-    """Returns the element at `read_row`, a cycle later. `write` is a strobe, a row and the data.
+    """The element at `read_row`, `latency` cycles later. `write` is a strobe, a row and the data.
 
     For a part or a copy of the array, give its initial `rows`, the row that the bus means, and
     whether the bus means this part at all.
     """
     access, rows = state.access, array.codes(array.initial) if rows is None else rows
-    ram = Ram(shape_of(array.format), len(rows), init=rows.tolist())
+    ram = Ram(shape_of(array.format), len(rows), init=rows.tolist(), latency=latency)
     m.submodules[array.name.replace(".", "_") + name] = ram
     bus_row = state.indices(array)[0] if bus_row is None else bus_row
     loading = state.expose(state.hit(array) & selected, ram.read_data)

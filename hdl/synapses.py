@@ -5,7 +5,8 @@ for one neuron, with the other neurons' lanes masked. So a tick has a beat for e
 one more for each neuron, however sparse or uneven the net is.
 """
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
@@ -29,7 +30,7 @@ _RADIX = 8
 _OF_NEURONS = MappingProxyType({"output": "neuron.output", "state": "neuron.state"})
 
 
-class Synapses(wiring.Component):
+class Engine(wiring.Component):
     """Holds ``synapse.weight``, and the last tick's ``neuron.output`` and ``neuron.state``.
 
     After `start`, `due` is high once for each `neuron`, in order, and its sums follow in the next
@@ -39,8 +40,11 @@ class Synapses(wiring.Component):
     `fired` stores a neuron's new y and S. They take effect together, when the last one is stored.
 
     `arrays` may name others for y and S. Without one for S, there is no sum of `neighbours`.
-    The code `centre` is taken off each y before it is weighted.
+    A tick has so many `beats`, and each one's sums are known `summed` cycles after it.
     """
+
+    rows: int
+    access_cycles = Access.CYCLES
 
     def __init__(
         self,
@@ -48,17 +52,13 @@ class Synapses(wiring.Component):
         topology: Topology,
         n: NeuronFormats | ConceptRule,
         *,
-        lanes: int,
+        beats: int,
+        summed: int,
         arrays: Mapping[str, str] = _OF_NEURONS,
-        centre: int = 0,
     ) -> None:
-        self._table, self._topology, self._formats, self._lanes = table, topology, n, lanes
+        self._table, self._topology, self._formats = table, topology, n
         self._arrays = {name: table[array] for name, array in arrays.items()}
-        self._centre = centre
-        self._beats = list(self._schedule())
-        self._summed = 2 + multiplier.LATENCY + (2 if lanes > _RADIX else 1)  # after its beat
-        self.latency = len(self._beats) + self._summed + 1
-        self.rows = 2 << (topology.neurons - 1).bit_length()
+        self._length, self._summed, self.latency = beats, summed, beats + summed + 1
         fired = {"neuron": range(topology.neurons), "valid": 1}
         fired |= {name: shape_of(array.format) for name, array in self._arrays.items()}
         neighbours = shape_of(n.neighbours) if isinstance(n, NeuronFormats) else 0
@@ -76,8 +76,51 @@ class Synapses(wiring.Component):
             }
         )
 
-    def _schedule(self) -> Any:
-        topology, lanes = self._topology, self._lanes
+    def _count(self, m: Module) -> tuple[Signal, Signal, Signal]:
+        """Whether this cycle is a beat, its number, and the bank that holds the last tick."""
+        running, position = Signal(), Signal(range(self._length))
+        ending = position == self._length - 1
+        m.d.sync += running.eq(self.start | running & ~ending)
+        m.d.sync += position.eq(Mux(running & ~ending, position + 1, 0))
+        bank = Signal(reset_less=self._table.all_kept)
+        with m.If(self.fired.valid & (self.fired.neuron == self._topology.neurons - 1)):
+            m.d.sync += bank.eq(~bank)
+        return running, position, bank
+
+    def _accumulate(
+        self, m: Module, beats: Timeline, last: Value, sums: Sequence[tuple[Value, Value]]
+    ) -> None:
+        """Add each beat's sums to their outputs, up to a neuron's `last`."""
+        adding, fresh, neurons = beats.at(self._summed), Signal(init=1), self._topology.neurons
+        m.d.comb += self.due.eq(adding & last)
+        m.d.sync += [output.eq(Mux(fresh, 0, output) + part) for output, part in sums]
+        m.d.sync += fresh.eq(~adding | self.due)
+        with m.If(self.due):
+            m.d.sync += self.neuron.eq(Mux(self.neuron == neurons - 1, 0, self.neuron + 1))
+
+
+class Synapses(Engine):
+    """For any topology. The code `centre` is taken off each y before it is weighted."""
+
+    def __init__(
+        self,
+        table: StateTable,
+        topology: Topology,
+        n: NeuronFormats | ConceptRule,
+        *,
+        lanes: int,
+        arrays: Mapping[str, str] = _OF_NEURONS,
+        centre: int = 0,
+    ) -> None:
+        self._lanes, self._centre = lanes, centre
+        self._beats = list(self._schedule(topology, lanes))
+        self._levels = next(levels for levels in itertools.count(1) if _RADIX**levels >= lanes)
+        self.rows = 2 << (topology.neurons - 1).bit_length()
+        beats, summed = len(self._beats), 2 + multiplier.LATENCY + self._levels
+        super().__init__(table, topology, n, beats=beats, summed=summed, arrays=arrays)
+
+    @staticmethod
+    def _schedule(topology: Topology, lanes: int) -> Any:
         sources = topology.sources.tolist()
 
         def lane(k: int) -> dict[str, int]:
@@ -96,13 +139,7 @@ class Synapses(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        topology, count = self._topology, len(self._beats)
-        running, position = Signal(), Signal(range(count))
-        ending = position == count - 1
-        m.d.sync += running.eq(self.start | running & ~ending)
-        m.d.sync += position.eq(Mux(running & ~ending, position + 1, 0))
-        time = Timeline(m, running)
-
+        topology, (running, position, bank) = self._topology, self._count(m)
         tap = {"index": range(max(topology.inputs, topology.neurons)), "input": 1, "neuron": 1}
         shape = {
             "row": range(beats_for(len(topology.sources), self._lanes)),
@@ -110,10 +147,6 @@ class Synapses(wiring.Component):
             "lanes": data.ArrayLayout(data.StructLayout(tap), self._lanes),
         }
         beat = constant(m, "beats", data.StructLayout(shape), self._beats, position)
-
-        bank = Signal(reset_less=self._table.all_kept)  # of the last tick
-        with m.If(self.fired.valid & (self.fired.neuron == topology.neurons - 1)):
-            m.d.sync += bank.eq(~bank)
         with Decoder(m, self.access) as state:
             weights = self._weights(m, state, beat.row)
             terms = [
@@ -121,18 +154,14 @@ class Synapses(wiring.Component):
                 for lane, weight in enumerate(weights)
             ]
 
-        adding, fresh = time.at(self._summed), Signal(init=1)
-        m.d.comb += self.due.eq(adding & delayed(m, beat.last, self._summed - 1))
-        outputs = (self.input, self.neighbours)[: len(self._arrays)]
+        outputs, parts = (self.input, self.neighbours)[: len(self._arrays)], []
         for output, column in zip(outputs, zip(*terms, strict=True), strict=True):
             sums = list(column)
-            for _ in range(self._summed - 2 - multiplier.LATENCY):
+            for _ in range(self._levels):
                 groups = (sums[k : k + _RADIX] for k in range(0, len(sums), _RADIX))
                 sums = [delayed(m, adder_tree(m, group), 1) for group in groups]
-            m.d.sync += output.eq(Mux(fresh, 0, output) + sums[0])
-        m.d.sync += fresh.eq(~adding | self.due)
-        with m.If(self.due):
-            m.d.sync += self.neuron.eq(Mux(self.neuron == topology.neurons - 1, 0, self.neuron + 1))
+            parts.append((output, sums[0]))
+        self._accumulate(m, Timeline(m, running), delayed(m, beat.last, self._summed - 1), parts)
         return m
 
     def _weights(self, m: Module, state: Decoder, row: Value) -> list[Value]:

@@ -53,10 +53,11 @@ class DynamicNetKind(Kind[DynamicNetSpec]):
 
     def datapath(self, spec: DynamicNetSpec, layout: Layout) -> "Block":
         from cognimat.hdl.dynamic_net import DynamicNet
+        from cognimat.hdl.stages import is_deep
 
         design = design_of(spec)
         design.bind(layout.state)
-        return DynamicNet(design)
+        return DynamicNet(design, deep=is_deep(spec.hardware))
 
     def agent(self, spec: DynamicNetSpec, cog: "Backend") -> "Agent":
         from cognimat.dynamic_net.agent import NetAgent

@@ -132,7 +132,7 @@ class _Assembly:
         bank = design.banks.get(name, design.banks["critic"])
         count, exact = bank.columns * (name in design.banks), bank.trace.source
         traces, self.used = self.traces[self.used : self.used + count], self.used + count
-        part = "actor" if bank.name == "actor" else "critic"
+        part, one = "actor" if bank.name == "actor" else "critic", 1 << n.decay.fraction
         return Columns(
             self.adopt(f"{name}.weight", _aligned_zeros(count, design.size, self.held)),
             self.adopt(f"{name}.trace", traces),
@@ -140,7 +140,7 @@ class _Assembly:
                 f"{name}.lagged", np.zeros((count * bool(bank.lag_bits), design.size), self.held)
             ),
             self.vector(f"{name}.alpha", []),
-            self.vector(f"{name}.decay", []),
+            self.vector(f"{name}.decay", [one - (one >> k) for k in bank.shifts]),
             self.vector("episode.eligibility", [])
             if name == "actor"
             else np.ones(count, self.real),

@@ -15,22 +15,21 @@ from amaranth import Array, Cat, Const, Module, Mux, Signal, Value
 from cognimat.hdl import multiplier
 from cognimat.hdl.actor import Actor
 from cognimat.hdl.actor_critic.meta import Meta
-from cognimat.hdl.block import Block, Timeline, feed, layout_of
-from cognimat.hdl.bus import Decoder
+from cognimat.hdl.block import Block, Timeline, delayed, feed, layout_of, total
+from cognimat.hdl.bus import Access, Decoder
 from cognimat.hdl.chooser import Chooser
-from cognimat.hdl.columns import STEP_CYCLES, Columns
+from cognimat.hdl.columns import Columns, step_cycles
 from cognimat.hdl.counters import Counters
 from cognimat.hdl.director import Director
 from cognimat.hdl.generator import Generator
+from cognimat.hdl.lanes import reach_cycles
 from cognimat.hdl.reinforcer import Reinforcer
-from cognimat.hdl.rounding import aligned, narrow, noise_for
-from cognimat.hdl.scanner import SUM, Scanner
+from cognimat.hdl.rounding import aligned, noise_for
+from cognimat.hdl.scanner import Scanner
 from cognimat.hdl.similarity import Similarity
+from cognimat.hdl.stages import NARROW_CYCLES, narrow_in_stages
 from cognimat.spec.actor_critic.dense import DenseDesign
 from cognimat.spec.actor_critic.design import Critics
-
-#: The tail counts from the last row's last stage. The sums are known in its cycle 1.
-_VALUES = 2
 
 
 class DenseActorCritic(Block):
@@ -38,28 +37,39 @@ class DenseActorCritic(Block):
 
     def __init__(self, design: DenseDesign) -> None:
         self._design, self._scanner, value = design, Scanner(design), design.numbers.value
-        self._judged = _VALUES
+        sweep, deep = self._scanner.sweep, self._scanner.sweep.deep
+        # The tail counts from the last row's last stage. The sums are known in its cycle 1.
+        self._judged = self._valued = 2 + NARROW_CYCLES * deep
         if design.actions:
             self._chooser = Chooser(value, design.actions, masked=design.decoding.masked)
             self._judged += self._chooser.latency
-        self._stepped = self._judged + Reinforcer.latency + STEP_CYCLES
-        self._acting = self._stepped + multiplier.LATENCY + 1
-        self._answered = self._end = self._acting + Actor.latency if design.units else self._stepped
-        tail = self._scanner.head + self._scanner.rows + SUM
+        self._reinforced = self._judged + Reinforcer.cycles(deep=deep)
+        self._end = self._stepped = self._reinforced + step_cycles(sweep)
+        if design.units:
+            self._actor = Actor(design, design.preference, deep=deep)
+            self._acting = self._stepped + multiplier.LATENCY + 1
+            self._end = self._acting + self._actor.latency
+        self._answered, tail = self._end, self._scanner.head + sweep.rows + sweep.sum
         self.interval = tail + self._end + 1
-        self.rows = max(self._scanner.rows, len(design.counters))
+        self.rows = max(sweep.rows, len(design.counters))
 
         # These two work beside the next sweep, on a tension that is steady for one interval.
         if "values.reference" in design.layout.state:
             self._similarity = Similarity(value, design.needs)
-            self._answered = max(self._end, _VALUES + self._similarity.latency)
+            self._answered = max(self._end, self._valued + self._similarity.latency)
             self.interval = max(self.interval, self._similarity.interval + 1)
-        self._depth = tail + self._answered + Counters.depth(len(design.counters))
+        self._counted = Counters.depth(len(design.counters), deep=deep)
+        self._depth = tail + self._answered + self._counted
+        if deep:  # two decoders lead to the shelves
+            self.access_cycles += 2 * Access.DEEP_CYCLES
+            self.access_cycles += reach_cycles(sweep.lanes, design.size, sweep.write)
         if design.meta:
             self._meta = Meta(design, DenseActorCritic(design.meta))
             self.interval = max(self.interval, self._meta.interval + 1)
             self.rows = max(self.rows, self._meta.rows)
-            self._depth = max(self._depth, tail + _VALUES + self._meta.depth)
+            nested = self._meta.access_cycles + Access.DEEP_CYCLES * deep
+            self.access_cycles = max(self.access_cycles, nested)
+            self._depth = max(self._depth, tail + self._valued + self._meta.depth)
         self.latency = tail + self._answered
         ports = layout_of(design.layout.sample), layout_of(design.layout.result)
         super().__init__(design.layout.state, *ports)
@@ -70,7 +80,7 @@ class DenseActorCritic(Block):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        with Decoder(m, self.access) as state:
+        with Decoder(m, self.access, deep=self._scanner.sweep.deep) as state:
             _Wiring(self, m, state)
         return m
 
@@ -83,6 +93,7 @@ class _Wiring:
         self.design, self.table, self.i = block._design, block.table, block.i.payload
         self.events: dict[str, list[Value]] = defaultdict(list, samples=[block.i.valid])
         self.results: dict[str, Any] = {}
+        self.stages, self.deep = block._scanner.sweep, block._scanner.sweep.deep
         self.sweep()
 
         values, now, targets = self.estimate("critic")
@@ -99,14 +110,23 @@ class _Wiring:
         if self.design.units:
             self.act(deltas[self.design.driver :][: self.design.goals], goal)
         feed(m, block.o, self.tail.at(block._answered), **self.results)
+        self.count()
 
-        counters = Counters(
-            self.table, {name: len(Cat(self.events[name])) for name in self.design.counters}
-        )
-        state.add("counters", counters)
-        m.d.comb += [
-            counters.events[name].eq(Cat(self.events[name])) for name in self.design.counters
-        ]
+    def count(self) -> None:
+        """What a relay of lanes tallies comes as numbers, and all else as flags."""
+        tallied = ("weight", "trace", *["clipped"] * self.design.raw)
+        amounts = [name for name in self.design.counters if self.deep and name.endswith(tallied)]
+        events = {
+            name: (total if name in amounts else Cat)(self.events[name])
+            for name in self.design.counters
+        }
+        widths = {name: len(bits) for name, bits in events.items()}
+        counters = Counters(self.table, widths, amounts=amounts, deep=self.deep)
+        self.state.add("counters", counters)
+        self.m.d.comb += [counters.events[name].eq(e) for name, e in events.items()]
+
+    def generator(self, name: str) -> Any:
+        return self.state.add(name, Generator(self.table, f"generator.{name}", deep=self.deep))
 
     def remember(self, register: Signal, value: Value) -> None:
         with self.m.If(self.tail.at(self.block._end)):
@@ -115,7 +135,7 @@ class _Wiring:
     def sweep(self) -> None:
         m, state, i, design = self.m, self.state, self.i, self.design
         scanner = state.add("scanner", self.block._scanner)
-        swept = Timeline(m, scanner.scan.last).at(SUM)
+        swept = Timeline(m, scanner.scan.last).at(self.stages.sum)
         self.tail, flushed = (
             Timeline(m, swept & on) for on in (scanner.scan.tracing, ~scanner.scan.tracing)
         )
@@ -126,13 +146,13 @@ class _Wiring:
             m.d.sync += waiting.eq(1)
         with m.If(scanner.flush):
             m.d.sync += flushing.eq(1)
-        with m.If(flushed.at(Counters.depth(len(design.counters)))):
+        with m.If(flushed.at(self.block._counted)):
             m.d.sync += [waiting.eq(0), flushing.eq(0)]
         state.unsettled(waiting)
 
         self.noise: Value = Const(0, 0)
         if design.noise_bits:
-            generator = state.add("rounding", Generator(self.table, "generator.rounding"))
+            generator = self.generator("rounding")
             feed(m, generator.i, self.tail.at(0))
             self.noise = generator.o.payload.draws[0]
         m.d.comb += [
@@ -146,7 +166,7 @@ class _Wiring:
             state.registers(self.table["learn"]),
             state.vector(self.table["episode.live"]),
         )
-        self.linked = learn & live & ~i.first
+        self.linked = delayed(m, learn & live & ~i.first, self.deep)
         self.remember(live, learn & ~i.terminated & ~i.truncated)
         self.columns = {
             name: state.add(name, Columns(design, bank)) for name, bank in design.banks.items()
@@ -158,19 +178,19 @@ class _Wiring:
                 columns.linked.eq(self.linked),
                 columns.learn.eq(learn),
                 columns.eligibility.eq(-1),  # for a critic of states; the others replace it
-                columns.judge.eq(self.tail.at(self.block._stepped - STEP_CYCLES)),
+                columns.judge.eq(self.tail.at(self.block._reinforced)),
                 columns.noise.eq(self.noise),
                 columns.forget.eq(flushed.at(0)),
             ]
             part = "actor" if name == "actor" else "critic"
-            self.events[f"saturations.{part}_weight"].append(columns.weight_saturated)
-            self.events["saturations.trace"].append(columns.trace_saturated)
+            self.events[f"saturations.{part}_weight"].extend(columns.weight_saturated)
+            self.events["saturations.trace"].extend(columns.trace_saturated)
             self.events["saturations.delta"].append(columns.step_saturated)
 
     def estimate(self, name: str) -> tuple[list[Value], list[Value], list[Value]]:
         """Each column's v, its value of x', and the director's value of x'."""
         columns, bank, how = self.columns[name], self.design.banks[name], self.design.value
-        offsets = self.state.vector(self.table[f"{name}.offset"])
+        offsets, last = self.state.vector(self.table[f"{name}.offset"]), self.block._valued - 1
 
         def values(sums: Any, which: int) -> list[Value]:
             latched = []
@@ -178,9 +198,10 @@ class _Wiring:
                 exact = aligned(sum_, bank.sum, how) + aligned(
                     offsets[k // bank.per], how.target, how
                 )
-                value, over = narrow(self.m, exact, how, noise_for(how, self.noise, 3 * k + which))
-                self.events["saturations.value"].append(over & self.tail.at(_VALUES - 1))
-                latched.append(self.tail.latch(value, _VALUES - 1))
+                noise = noise_for(how, self.noise, 3 * k + which)
+                value, over = narrow_in_stages(self.m, exact, how, noise, deep=self.deep)
+                self.events["saturations.value"].append(over & self.tail.at(last))
+                latched.append(self.tail.latch(value, last))
             return latched
 
         before, now = values(columns.other, 0), values(columns.now, 1)
@@ -192,12 +213,12 @@ class _Wiring:
         """Among action values. Returns v of the last action, the best value, and the target."""
         m, state, columns = self.m, self.state, self.columns["critic"]
         m.submodules.chooser = chooser = self.block._chooser
-        generator = state.add("choice", Generator(self.table, "generator.choice"))
+        generator = self.generator("choice")
         feed(m, generator.i, self.tail.at(0))
         feed(
             m,
             chooser.i,
-            self.tail.at(_VALUES),
+            self.tail.at(self.block._valued),
             values=now,
             mask=self.mask(),
             chances=generator.o.payload.draws[0][-len(chooser.i.payload.chances) :],
@@ -227,7 +248,8 @@ class _Wiring:
             )
             feed(m, director.i, start, value=target, terminated=self.i.terminated)
             directed.append(director.o.payload.target)
-        reinforcer = self.state.add(f"{critics.name}_reinforcer", Reinforcer(self.design, critics))
+        reinforcer = Reinforcer(self.design, critics, deep=self.deep)
+        self.state.add(f"{critics.name}_reinforcer", reinforcer)
         given = {"reward": rewards, "target": directed, "value": values}
         feed(m, reinforcer.i, start, linked=self.linked, noise=self.noise, **given)
         self.events["saturations.delta"].append(reinforcer.o.payload.saturated)
@@ -236,7 +258,7 @@ class _Wiring:
 
     def feel(self, tension: list[Value]) -> Value:
         """What follows from the tension. Returns the goal that holds for this sample."""
-        m, block, start = self.m, self.block, self.tail.at(_VALUES)
+        m, block, start = self.m, self.block, self.tail.at(self.block._valued)
         self.results["tension"] = tension
         if "values.reference" in self.table:
             m.submodules.similarity = block._similarity
@@ -247,7 +269,7 @@ class _Wiring:
             return Const(0, 0)
         meta = self.state.add("meta", block._meta)
         names = ("reward", "first", "terminated", "truncated")
-        steady = {name: self.tail.latch(self.i[name], _VALUES - 1) for name in names}
+        steady = {name: self.tail.latch(self.i[name], block._valued - 1) for name in names}
         feed(m, meta.i, start, tension=tension, **steady)
         self.results["goal"] = goal = self.tail.latch(meta.o.payload.goal, self.block._stepped - 1)
         return goal
@@ -275,7 +297,7 @@ class _Wiring:
                 exact += aligned(correction, design.correction, how)
             preferences.append(self.tail.latch(exact, self.block._acting - 1))
 
-        actor = self.state.add("units", Actor(design, how))
+        actor = self.state.add("units", self.block._actor)
         start = self.tail.at(self.block._acting)
         feed(m, actor.i, start, preference=preferences, mask=self.mask(), noise=self.noise)
         self.results["action"] = actor.o.payload.action

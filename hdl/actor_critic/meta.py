@@ -19,7 +19,7 @@ class Meta(Block):
         assert design.spec.meta
         self._learner, self._every, n = learner, design.spec.meta.every, design.numbers
         self.latency, self.rows = learner.latency + 2, learner.rows
-        self.interval = learner.interval + 1
+        self.interval, self.access_cycles = learner.interval + 1, learner.access_cycles
         i = {"tension": shape_of(n.value, design.needs), "reward": shape_of(n.reward)}
         i |= dict.fromkeys(("first", "terminated", "truncated"), 1)
         super().__init__(design.layout.state, i, {"goal": range(design.goals)})

@@ -5,7 +5,9 @@ one for each action. The value system has one for each need. The actor has one f
 under a meta level that many for each goal.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from cognimat.errors import InputError
 from cognimat.spec.actor_critic.design import Design
@@ -34,6 +36,8 @@ class Bank:
     increment: Narrowing  #: step·z
     sum: Format  #: w·x, exactly
     overlap: Narrowing | None  #: z·x', which tells what the step adds to θ·x'
+    #: If traces decay by shifts, γλ = 1 − 2^−k with one such k for each δ.
+    shifts: tuple[int, ...] = field(repr=False)
 
     @property
     def steps(self) -> int:
@@ -105,6 +109,7 @@ class DenseDesign(Design):
             spec.meta and spec.meta.every,
             self.meta and self.meta.layout.wiring,
         ]
+        wiring += [bank.shifts for bank in self.banks.values() if bank.shifts]
         self._lay_out(asked, answered, arrays, wiring)
         self.bind(self.layout.state)
 
@@ -145,6 +150,7 @@ class DenseDesign(Design):
             Narrowing(overlap, coarse, "floor").check("trace", "feature")
             if part == "actor"
             else None,
+            self._shifts(name, columns // per),
         )
         single = name == "critic" and not self.actions
         shape = (self.size,) if single else (columns, self.size)
@@ -152,11 +158,20 @@ class DenseDesign(Design):
         copy = Format(weight.integer, weight.fraction + bank.lag_bits)
         Narrowing(copy, copy).check(f"{part}_weight")
         return [
-            self._decay(name),
+            *[self._decay(name)] * (not bank.shifts),
             Array(f"{name}.weight", weight, shape, unit),
             Array(f"{name}.trace", n.trace, shape),
             *[Array(f"{name}.lagged", copy, shape, unit)] * bool(bank.lag_bits),
         ]
+
+    def _shifts(self, name: str, count: int) -> tuple[int, ...]:
+        """Those nearest to γλ, within what its format holds."""
+        if self.spec.traces.decay != "shift":
+            return ()
+        form = self.numbers.decay
+        possible = 1 - 0.5 ** np.arange(form.fraction + 1)
+        wanted = np.broadcast_to(self._decay(name).initial, count) * form.step
+        return tuple(np.abs(wanted[:, None] - possible).argmin(axis=1).tolist())
 
     def _value_system(self, asked: list[Field], answered: list[Field]) -> list[Array]:
         n, shape, (unit, level, rest) = self.numbers, (self.needs,), self.scaling("values")

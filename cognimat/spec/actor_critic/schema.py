@@ -93,6 +93,7 @@ class Actor(Section):
 class Traces(Section):
     store: Annotated[Literal["sparse", "dense"], AnyCase] = derived()
     kind: Annotated[Literal["accumulating", "replacing"], AnyCase] = "accumulating"
+    decay: Annotated[Literal["product", "shift"], AnyCase] | None = None
     length: int = derived(ge=1, le=64)
     delay: int = derived(ge=0, le=64)
     slots: Literal[1, 2, 4, 8, 16, 32, 64] = 1
@@ -210,6 +211,6 @@ class ActorCriticSpec(Spec):
             "actor": own.get("actor", {}),
             "traces": {"store": "dense"},
             "numbers": own.get("numbers", {}) | formats,
-            "hardware": {"board": self.hardware.board, "lanes": 1},
+            "hardware": self.hardware.model_dump(include={"board", "clock_mhz"}) | {"lanes": 1},
         }
         return self.parse(keys, self.file)
