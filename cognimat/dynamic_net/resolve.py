@@ -27,7 +27,7 @@ def resolve(spec: DynamicNetSpec) -> DynamicNetSpec:
     if task.csv:
         spec = _measure_log(spec)
     else:
-        refuse_keys(spec, "without a log", "task.ahead")
+        refuse_keys(spec, "without a log", "task.ahead", "net.reservoir")
         if task.source:
             spec, seen = _measure_environment(spec)
     actions = spec.task.actions
@@ -46,11 +46,21 @@ def resolve(spec: DynamicNetSpec) -> DynamicNetSpec:
         "evolve.structure": ["synapses", "activations", "neurons"],
         "evolve.max_neurons": min(spec.net.neurons + 4, 4096),
     }
-    spec = spec.defaulting(plain)
+    drawn = spec.net.reservoir is not None and spec.net.weights is None
+    spec = spec.defaulting(plain | ({"evolve.evaluations": 0} if drawn else {}))
     spec.evolve.check()
     spec = spec.parse(spec.everything(), spec.file)
     design_of(spec)
-    return spec
+    return _draw_reservoir(spec) if drawn else spec
+
+
+def _draw_reservoir(spec: DynamicNetSpec) -> DynamicNetSpec:
+    from cognimat.dynamic_net.reservoir import with_reservoir
+
+    refuse_keys(spec, "for a reservoir, in which all feed all", "net.sources")
+    if spec.net.neurons == spec.net.outputs:
+        raise InputError("leaves no neuron for the reservoir; raise it", key="net.neurons")
+    return with_reservoir(spec)
 
 
 def _measure_environment(spec: DynamicNetSpec) -> tuple[DynamicNetSpec, Any]:
@@ -81,6 +91,8 @@ def _measure_log(spec: DynamicNetSpec) -> DynamicNetSpec:
     log = read_log(task, spec.file, ())
     check_series(log, task.ahead or 0, task.target or [])
     found: dict[str, Any] = {"net.activation": "ramp"}
+    if spec.net.reservoir is not None:  # it must forget, and state memory does not
+        found = {"net.activation": "tanh", "net.neuron": "leaky"}
     # Both come to about ±¼, where no activation function bends much.
     for space, columns in (("inputs", log.inputs), ("actions", log.rewards)):
         centre, deviation = typical(columns[: log.split])

@@ -64,6 +64,12 @@ class NetNumbers(Section):
     roundings: NetRoundings = Field(default_factory=NetRoundings)
 
 
+class TaskNet(Net):
+    """A net with a task of its own."""
+
+    reservoir: float | None = Field(default=None, ge=0, le=2)
+
+
 class EncoderNet(Net):
     """A net within another kind's spec, where ``[numbers]`` is taken."""
 
@@ -78,7 +84,7 @@ class NetEvolve(Evolve):
 
 class DynamicNetSpec(Spec):
     task: Task
-    net: Net = Field(default_factory=Net)
+    net: TaskNet = Field(default_factory=TaskNet)
     evolve: NetEvolve = Field(default_factory=NetEvolve)
     numbers: NetNumbers = Field(default_factory=NetNumbers)
     score: Score = Field(default_factory=Score)
