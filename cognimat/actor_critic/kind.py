@@ -12,6 +12,7 @@ from cognimat.actor_critic.resolve import design_of, encoder_of, resolve
 from cognimat.dynamic_net.advice import net_advice
 from cognimat.errors import InputError
 from cognimat.kinds import PER_STEP, RETURN, SCORE, Kind
+from cognimat.report.advice import remarks_on
 from cognimat.spec.actor_critic.dense import DenseDesign
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.actor_critic.sparse import SparseDesign
@@ -28,8 +29,7 @@ if TYPE_CHECKING:
     from cognimat.tasks.session import Session
 
 WIDEST_SAMPLE = 1 << 16
-#: By counter: the share of samples that is worth a remark, what happened, and the remedy.
-_ADVICE = {
+_REMARKS = {
     "clipped": (0.2, "An input was out of range", "widen its range in [features]"),
     "saturations.value": (1e-3, "The value saturated", "raise task.reward_scale"),
     "saturations.delta": (1e-3, "The TD error saturated", "raise task.reward_scale"),
@@ -104,6 +104,7 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         from cognimat.hdl.actor_critic.sparse import SparseActorCritic
         from cognimat.hdl.chain import Chain
         from cognimat.hdl.dynamic_net import DynamicNet
+        from cognimat.hdl.stages import is_deep
         from cognimat.hdl.team import Team
 
         if layout.sample.width > WIDEST_SAMPLE:
@@ -120,7 +121,7 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         if spec.net:
             encoder = encoder_of(spec)
             encoder.bind(layout.state.within(ENCODER_PATH))
-            return Chain(layout, DynamicNet(encoder), blocks[0])
+            return Chain(layout, DynamicNet(encoder, deep=is_deep(spec.hardware)), blocks[0])
         return Team(layout, blocks) if _is_team(spec) else blocks[0]
 
     def agent(self, spec: ActorCriticSpec, cog: "Backend") -> "Agent":
@@ -138,9 +139,6 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
 
         return tasks.session(spec, cog)
 
-    def steps(self, spec: ActorCriticSpec) -> int:
-        return spec.task.steps
-
     def score(
         self, spec: ActorCriticSpec, state: State, *, fixed: bool, quick: bool = False
     ) -> float:
@@ -148,9 +146,7 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
 
         if spec.population:
             return statistics.median(self._scores(spec, state, fixed=fixed, quick=quick))
-        model = self.model(spec, fixed=fixed)
-        model.write(state)
-        return tasks.score(spec, model, quick=quick)
+        return tasks.score(spec, self.holding(spec, state, fixed=fixed), quick=quick)
 
     def _scores(self, spec: ActorCriticSpec, state: State, **how: bool) -> list[float]:
         learners = enumerate(learners_of(spec))
@@ -180,6 +176,8 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         return stimulus(self.layout(spec), spec.seed, length)
 
     def textbook(self, spec: ActorCriticSpec) -> ActorCriticSpec | None:
+        if spec.traces.decay == "shift":
+            return spec.changed({"traces.decay": "product"})
         if spec.traces.store == "dense" or spec.population:
             return None
         keys = spec.given() | {"traces": {"store": "dense"}, "numbers": {}}
@@ -187,20 +185,15 @@ class ActorCriticKind(Kind[ActorCriticSpec]):
         keys["hardware"]["source"] = "plant" if spec.hardware.has_plant else "link"
         return resolve(spec.parse(keys, spec.file))
 
-    def advice(self, state: State) -> list[str]:
+    def advice_for(self, spec: ActorCriticSpec, state: State) -> list[str]:
         lines = []
         for path in (name.removesuffix("samples") for name in state if name.endswith("samples")):
             if path == ENCODER_PATH:
                 lines += net_advice(within(state, path), "net.numbers")
                 continue
-            samples, level = int(state[f"{path}samples"]), "meta." * path.endswith("meta.")
-            for name, (share, problem, remedy) in _ADVICE.items():
-                if (count := int(state.get(path + name, 0))) > share * samples:
-                    where = f" of {path[:-1]}" if path else ""
-                    remedy = remedy.replace("numbers.", f"{level}numbers.")
-                    lines.append(
-                        f"{problem} {count:,} times in {samples:,} samples{where}; {remedy}."
-                    )
+            numbers = "meta." * path.endswith("meta.") + "numbers."
+            found = remarks_on(within(state, path), _REMARKS, f" of {path[:-1]}" * bool(path))
+            lines += [line.replace("numbers.", numbers) for line in found]
         return lines
 
     def task_facts(self, spec: ActorCriticSpec) -> dict[str, Any]:

@@ -81,6 +81,7 @@ def resolve_store(spec: ActorCriticSpec) -> ActorCriticSpec:
         "[values]": spec.values is not None,
         'the "lagged" director': spec.critic.director == "lagged",
         "replacing traces": spec.traces.kind == "replacing",
+        "decay by shifts": spec.traces.decay == "shift",
     }
     needed = [part for part, present in dense_only.items() if present]
     if needed and (spec.hardware.pipelined or spec.hardware.source == "plants"):

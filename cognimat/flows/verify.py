@@ -50,6 +50,8 @@ LEVELS = {
 LARGE_STATE, LARGE_NETLIST = 20_000, Effort(10_000, task_holds=1, corner_holds=2, resets=0)
 #: A netlist runs at some thousands of cycles a second, so a slow cog takes fewer steps by default.
 NETLIST_CYCLES, FEWEST_NETLIST_STEPS = 600_000, 2_000
+#: The same for RTL in which one reading of the state takes so many cycles.
+LONG_READING, LARGE_RTL = 1_000_000, Effort(4_000, task_holds=1, corner_holds=2, resets=1)
 WITHOUT_VERILATOR = Effort(1_000, task_holds=1, corner_holds=1, resets=0)
 
 
@@ -89,8 +91,11 @@ def _verify(
 ) -> dict[str, Any]:
     """A plant on the chip is checked in its loop with the cog. The netlist is that loop's."""
     effort = WITHOUT_VERILATOR if level == "rtl" and not has_verilator() else LEVELS[level]
-    if level == "netlist" and sum(array.size for array in blueprint.layout.state) > LARGE_STATE:
+    elements = sum(array.size for array in blueprint.layout.state)
+    if level == "netlist" and elements > LARGE_STATE:
         effort = LARGE_NETLIST
+    if effort is LEVELS["rtl"] and elements * blueprint.cog().datapath.access_cycles > LONG_READING:
+        effort = LARGE_RTL
     if level == "netlist" and not steps:
         affordable = max(NETLIST_CYCLES // blueprint.cog().interval, FEWEST_NETLIST_STEPS)
         steps = min(effort.steps, affordable)

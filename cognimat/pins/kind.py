@@ -104,14 +104,16 @@ class OnPins(_Base):  # type: ignore[misc]
     def score(self, spec: Spec, state: State, *, fixed: bool, quick: bool = False) -> Any:
         if not _tested(spec):
             return super().score(spec, state, fixed=fixed, quick=quick)
-        model = self.model(spec, fixed=fixed)
-        model.write(state)
+        model = self.holding(spec, state, fixed=fixed)
         return _reward_per_step(spec, model, explore=spec.scored_exploring)
 
     def baseline(self, spec: Spec) -> Any:
         if not _tested(spec):
             return super().baseline(spec)
         return _reward_per_step(spec, self.model(spec, fixed=True), explore=True)
+
+    def fitness(self, spec: Spec, model: "Backend") -> Any:
+        return nullcontext(fitness(spec, model)) if _tested(spec) else super().fitness(spec, model)
 
     def advice_for(self, spec: Spec, state: State) -> Any:
         """A signal that is fed twice, once close up, is meant to leave that input's range."""
