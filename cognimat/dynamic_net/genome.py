@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from cognimat.dynamic_net import tasks
 from cognimat.dynamic_net.resolve import design_of
 from cognimat.dynamic_net.resolve_net import ABSENT, DEFAULTS
 from cognimat.golden.dynamic_net import NetModel
 from cognimat.golden.jit import Numbers
+from cognimat.kinds import find_kind
 from cognimat.search.evolution import Genome
 from cognimat.spec.dynamic_net.schema import DynamicNetSpec
 from cognimat.spec.neuron import ACTIVATIONS
@@ -24,7 +24,7 @@ _RATE_FACTOR = np.e**2
 @contextmanager
 def net_genome(spec: DynamicNetSpec, *, fixed: bool) -> Iterator[Genome]:
     model = NetModel(design_of(spec), fixed=fixed)
-    with tasks.fitness(spec, model) as play:
+    with find_kind(spec.kind).fitness(spec, model) as play:
         yield _NetGenome(spec, model, play)
 
 

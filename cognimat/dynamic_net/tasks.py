@@ -46,11 +46,6 @@ def fitness(spec: DynamicNetSpec, model: Backend) -> Iterator[Callable[[], tuple
         codes = model.encode(series.samples(model, log)[: len(aims)])
         yield lambda: (series.r_squared(model.decode(model.run(codes)), aims), len(aims))
         return
-    if spec.plant:
-        from cognimat.pins.kind import fitness as on_pins
-
-        yield on_pins(spec, model)
-        return
     first = int(np.random.default_rng(spec.seed).integers(2 * SCORE_SEED, 1 << 30))
     seeds = range(first, first + spec.evolve.episodes)
     with Episodes(spec.task, spec.file).player(model, spec.score, seeds, quick=True) as play:
