@@ -83,6 +83,14 @@ def test_an_actor_critic_takes_a_plant_too():
     assert score_after(spec, 200_000) > 2 * find_kind(spec.kind).baseline(spec)
 
 
+def test_the_default_actor_critic_holds_the_boiler_better_than_chance():
+    spec = resolved({"plant": "boiler"}, {"score.episodes": 3})
+    errors = [-score_after(spec.changed({"seed": seed}), spec.task.steps) for seed in (1, 2, 3)]
+    chance = -find_kind(spec.kind).baseline(spec)
+    assert max(errors) < chance
+    assert np.median(errors) < chance / 2
+
+
 @pytest.mark.parametrize("task", [CARTPOLE, "MountainCar-v0", "Pendulum-v1"])
 def test_a_twin_plays_the_episodes_of_the_score(task):
     spec = resolved(task, {"task.steps": 6_000, "score.episodes": 10})

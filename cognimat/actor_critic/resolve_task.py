@@ -17,6 +17,19 @@ log = logging.getLogger(__name__)
 STEPS = 500_000
 #: A logged value this many spreads from its column's centre is an outlier.
 OUTLIER_SPREADS = 4
+#: One unit asks for no fuel or for all, and the valve's rate limit then sums its choices, which
+#: makes any such policy swing. So the boiler gets levels between, and a smooth, slow policy.
+_PLANT_UNITS = {"boiler": 8}
+_PLANT_LEARNERS = {
+    "boiler": {
+        "features.encoder": "raw",
+        "actor.units": 16,
+        "actor.alpha": 0.004,
+        "actor.lambda": 0.97,
+    }
+}
+#: A spec with any of these has chosen a learner of its own.
+_STRUCTURE = ("features.", "traces.", "net.", "hardware.pipelined")
 
 
 @dataclass(frozen=True)
@@ -33,7 +46,7 @@ def resolve_task(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen | None]:
     task = spec.task
     task.check()
     refuse_keys(spec, "for an actor–critic, which predicts `reward`", "task.target", "task.ahead")
-    spec = _resolve_discounts(spec)
+    spec = _resolve_discounts(_suited_to_plant(spec))
     needs, seen = len(spec.needs), None
     plain = {"task.reward_scale": 1.0, "task.reward_level": 0.0, "critic.offset": 0.0}
     plain |= {
@@ -54,6 +67,14 @@ def resolve_task(spec: ActorCriticSpec) -> tuple[ActorCriticSpec, Seen | None]:
     spec = spread_lists(spec.defaulting(plain), "reward_scale", "reward_level", "offset")
     check_actions(spec.task.actions)
     return spec, seen
+
+
+def _suited_to_plant(spec: ActorCriticSpec) -> ActorCriticSpec:
+    if (plant := spec.task.plant or "") not in _PLANT_LEARNERS:
+        return spec
+    chosen = any(key.startswith(_STRUCTURE) for key in spec.keys())  # noqa: SIM118
+    usual = {} if chosen else _PLANT_LEARNERS[plant]
+    return spec.defaulting({"actor.units": _PLANT_UNITS[plant], **usual})
 
 
 def spread_lists(spec: ActorCriticSpec, *keys: str) -> ActorCriticSpec:
