@@ -34,13 +34,15 @@ def read(text):
         lambda t: t.replace(",", ";").replace(".", ",").replace(";12", ";1.2"),
         lambda t: re.sub(r"1(2\d\d\.5)", r'"1,\1"', t),
         lambda t: re.sub(r"(\d+)\.(\d+)", r'"\1,\2"', t),
+        lambda t: t.replace(",", ";").replace(".", ",").replace(";12", ";1\xa02"),
+        lambda t: t.replace(",", ";").replace(".", ",").replace(";12", ";1\u202f2"),
         lambda t: t.upper().replace(",", " , "),
         lambda t: "\ufeff" + t.replace("\n", "\r\n"),
         lambda t: "Plant 7, exported on Monday\n\n" + t.replace("\n", "\n,,\n\n"),
         lambda t: t.replace("\n", ",,\n"),
         lambda t: t.replace("\n", "\n,m3/h,mm\n", 1) + "Total,12,28900\n",
     ],
-    ids=range(10),
+    ids=range(12),
 )
 def test_a_table_reads_alike_however_it_was_saved(cli, save):
     clean = read(CLEAN).inputs

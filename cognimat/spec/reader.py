@@ -35,7 +35,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         problem = "is not UTF-8 text; save the spec as UTF-8"
     except ValueError as error:
-        problem = f'is not valid TOML: {error}; text needs "quotes", and decimals a point'
+        problem = (
+            f'is not valid TOML: {error}; text needs straight "quotes", decimals a point, and a '
+            "pasted line ordinary spaces"
+        )
     except RecursionError:
         problem = f"{_TOO_DEEP}; check that it is the right file"
     raise InputError(problem, file=path)

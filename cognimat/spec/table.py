@@ -28,7 +28,10 @@ REMARK = re.compile(r"```|#(?![A-Z/0]+[!?])")  # but not a spreadsheet's #DIV/0!
 SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average|min|max):?")
 #: Either a decimal comma or a separator of thousands.
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
-_GROUPED = {m: re.compile(rf"[+-]?\d{{1,3}}([{g} '  ]\d{{3}})+(\{m}\d*)?") for m, g in (".,", ",.")}
+_GROUPED = {
+    mark: re.compile(rf"[+-]?\d{{1,3}}([{group} '’\xa0\u202f\u2009]\d{{3}})+(\{mark}\d*)?")
+    for mark, group in (".,", ",.")
+}
 
 #: Each row that is not empty, with the line that it ends on.
 Rows = list[tuple[int, list[str]]]

@@ -91,7 +91,7 @@ class Task(Section):
     inputs: Space = derived()
     actions: Space = derived()
     reward_scale: float = derived(ge=1e-100, le=1e100)
-    reward_level: float = derived()
+    reward_level: float = derived(ge=-1e100, le=1e100)
     mask: bool = derived()
     members: Annotated[Names, Field(max_length=MAX_MEMBERS)] | None = None
 

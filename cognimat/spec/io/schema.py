@@ -32,7 +32,7 @@ Pin = Annotated[str, AnyCase]
 Real = Annotated[float, Field(gt=-1e15, lt=1e15)]
 Positive = Annotated[float, Field(gt=1e-15, lt=1e15)]
 Range = Annotated[list[Real], Field(min_length=2, max_length=2), AfterValidator(_rising)]
-Feed = Annotated[list[str | float], Field(max_length=MAX_NAMES)]
+Feed = Annotated[list[str | Real], Field(max_length=MAX_NAMES)]
 
 
 class Encoder(Section):
