@@ -134,6 +134,17 @@ def test_a_run_that_is_killed_again_and_again_ends_as_an_unbroken_one(cli):
     assert resumed["state_sha256"] == unbroken["state_sha256"]
 
 
+def test_no_worker_outlives_a_killed_command():
+    script = (
+        "import os; from cognimat.search.executor import Executor\n"
+        "(pool := Executor(2)).map([(abs, -1)]); print('ready', flush=True)\n"
+        "os.kill(os.getpid(), 9)"
+    )
+    # It returns once all that hold its standard error have ended.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=300)
+    assert (done.returncode, done.stdout) == (-9, b"ready\n")
+
+
 def test_a_disk_that_fills_at_any_write_loses_no_checkpoint(cli, monkeypatch):
     cli("train", write())
     first = SAVED.read_bytes()
@@ -189,6 +200,25 @@ def test_a_tools_damaged_machine_code_is_not_run(own_cache, monkeypatch):
     file.write_bytes(whole[:50_000] + bytes(1000) + whole[51_000:])
     prepare("icepack")
     assert file.read_bytes() == whole
+
+
+def test_a_models_damaged_machine_code_is_not_run_and_none_need_be_kept(own_cache):
+    script = (
+        "import numpy as np; from cognimat.tasks import plants; from cognimat.golden import jit\n"
+        "state = np.ctypeslib.as_ctypes(np.full(7, 180.0))\n"
+        "jit.c_function(plants.double_pole_reset).ctypes(state, state, state); print(state[2])"
+    )
+
+    def answer():
+        return float(subprocess.check_output([sys.executable, "-c", script]))
+
+    assert answer() == pytest.approx(np.pi)
+    (file,) = own_cache.glob("numba/*/*")
+    pi = np.float64(np.pi).tobytes()
+    assert pi in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(pi, np.float64(3).tobytes()))
+    with disk_full_at(100):
+        assert answer() == pytest.approx(np.pi)
 
 
 def test_no_damage_to_a_journal_changes_a_result(tmp_path):

@@ -9,6 +9,8 @@ import json
 import logging
 import os
 import signal
+import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent import futures
 from contextlib import ExitStack, contextmanager
@@ -71,7 +73,9 @@ class Executor:
             yield from ((n, _run(None, *job)) for n, job in enumerate(jobs))
             return
         if self._pool is None:
-            self._pool = loky.ProcessPoolExecutor(self.workers, initializer=_settle_worker)
+            self._pool = loky.ProcessPoolExecutor(
+                self.workers, initializer=_settle_worker, initargs=(os.getpid(),)
+            )
         version = None if self._local else code_version()
         waiting = enumerate(jobs)
         running: dict[futures.Future[Any], int] = {}
@@ -102,9 +106,17 @@ class Executor:
             self._pool.shutdown(kill_workers=True)
 
 
-def _settle_worker() -> None:
+def _settle_worker(command: int) -> None:
     os.dup2(2, 1)  # what a task prints must not spoil the JSON
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the command, which stops them
+    threading.Thread(target=_end_with, args=(command,), daemon=True).start()
+
+
+def _end_with(command: int) -> None:
+    """A command that is killed cannot stop its workers, which would wait for ever."""
+    while os.getppid() == command:
+        time.sleep(0.5)
+    os._exit(1)
 
 
 def _run(version: str | None, function: Callable[..., Any], *arguments: Any) -> Any:
