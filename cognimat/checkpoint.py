@@ -109,16 +109,15 @@ class Checkpoint:
             if differing := sorted(key for key in overruled if now[key] != then.get(key)):
                 log.warning("The checkpoint has evolved its own %s.", ", ".join(differing))
             keys = {key for key in keys - set(kind.found) if not key.startswith("evolve.")}
+        if not (spec.io and self.spec.io):  # [io] may come or go as a whole
+            keys = {key for key in keys if not key.startswith("io.")}
         ordered = sorted(keys, key=lambda key: (key not in _FIRST, key))
         changes = {key: now.get(key) for key in ordered if now.get(key) != then.get(key)}
         seed = changes.pop("seed", None)
-        allowed = (*free, *kind.tunable, "io.")
         reformatted = not self.fixed and any(key.startswith("numbers.") for key in changes)
+        allowed = (*free, *kind.tunable, "io.", *["numbers."] * reformatted)
         for key, value in changes.items():
-            rewired = key.startswith("io.inputs") and spec.io and self.spec.io
-            if rewired or not (
-                key.startswith(allowed) or (reformatted and key.startswith("numbers."))
-            ):
+            if key.startswith("io.inputs") or not key.startswith(allowed):
                 raise InputError(
                     f"is {_json(then.get(key))} in this checkpoint and {_json(value)} in "
                     f"{spec.file or 'the spec'}; use the spec that made it, or start afresh",
@@ -126,7 +125,7 @@ class Checkpoint:
                     file=self.file,
                 )
         for key, value in changes.items():
-            if not key.startswith(free if spec.io and self.spec.io else (*free, "io.")):
+            if not key.startswith(free):
                 log.warning("%s changes from %s to %s.", key, then.get(key), value)
         if seed is not None:
             log.warning("The run goes on from the checkpoint's seed, %s.", self.spec.seed)

@@ -70,7 +70,7 @@ def run(
         building = background.submit(build.run_tools)
         saved, stages["train"] = trained(shipped, out, "rtl")
         stages["verify"] = verify(shipped, out)
-        stages["compare"] = compare_on(bench, seeds, margin)
+        stages["compare"] = compare_on(bench, seeds, margin, shipped)
         with progress.bar("Trying other widths"):
             few = range(spec.seed, spec.seed + _WIDTH_SEEDS)
             stages["compare"]["widths"] = widths_curve(bench, shipped, few)
