@@ -17,7 +17,8 @@ from cocotb_tools.runner import get_runner
 from cognimat.errors import CognimatError, ToolError
 from cognimat.hdl.cog import Cog
 from cognimat.hdl.netlist import TOP
-from cognimat.sim.native import VERILATOR_OPTIONS, simulation_verilog
+from cognimat.sim.compiler import VERILATOR_OPTIONS
+from cognimat.sim.native import simulation_verilog
 from cognimat.sim.wired import Engine, patience_for, word_counts
 from cognimat.tools import verilator
 from cognimat.tools.cache import cached

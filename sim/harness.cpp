@@ -8,6 +8,9 @@
 #if VM_TRACE
 #include "verilated_vcd_c.h"
 #endif
+#if VM_COVERAGE
+#include "verilated_cov.h"
+#endif
 
 struct Harness {
     VerilatedContext context;
@@ -61,6 +64,7 @@ int64_t cog_run(Harness *h, const uint32_t *samples, uint32_t *results, int64_t 
         h->settle();
         const bool taken = cog.i_valid && cog.i_ready;
         if (cog.o_valid && cog.o_ready) {
+            if (received == count) return -1;  // more results than samples
             uint32_t *result = results + received++ * h->result_words;
             result[0] = 0;
             std::memcpy(result, &cog.o_payload, std::min<size_t>(sizeof cog.o_payload, 4 * h->result_words));
@@ -113,6 +117,12 @@ void cog_trace([[maybe_unused]] Harness *h, [[maybe_unused]] const char *path) {
     h->context.traceEverOn(true);
     h->cog.trace(&h->waves, 99);
     h->waves.open(path);
+#endif
+}
+
+void cog_cover([[maybe_unused]] Harness *h, [[maybe_unused]] const char *path) {
+#if VM_COVERAGE
+    h->context.coveragep()->write(path);
 #endif
 }
 }

@@ -4,20 +4,16 @@ import ctypes
 import os
 import re
 from ctypes import c_bool, c_char_p, c_int64, c_uint64, c_void_p
-from importlib import resources
 from pathlib import Path
 
 import numpy as np
 
 from cognimat.golden.jit import Numbers
 from cognimat.hdl.cog import Cog
-from cognimat.hdl.netlist import TOP, rtlil_of
+from cognimat.hdl.netlist import rtlil_of
+from cognimat.sim.compiler import library_of
 from cognimat.sim.wired import Engine, Silent, patience_for, word_counts
-from cognimat.tools import process, verilator, yowasp
-from cognimat.tools.cache import cached
-
-#: Generated Verilog relies on implicit widths and on incomplete cases, which Verilator lints.
-VERILATOR_OPTIONS = ["-Wno-fatal", "-Wno-lint", "-Wno-style", "--x-initial", "0", "--x-assign", "0"]
+from cognimat.tools import verilator, yowasp
 
 _SIGNATURES = {
     "cog_open": (c_void_p, c_int64, c_int64, c_int64),
@@ -26,6 +22,7 @@ _SIGNATURES = {
     "cog_access": (c_int64, c_void_p, c_void_p, c_void_p, c_int64, c_bool),
     "cog_reset": (None, c_void_p, c_void_p, c_int64),
     "cog_trace": (None, c_void_p, c_char_p),
+    "cog_cover": (None, c_void_p, c_char_p),
 }
 
 
@@ -40,36 +37,26 @@ def simulation_verilog(cog: Cog) -> str:
     return re.sub(r"(?ms)^  initial begin$.*?^  end$", without_zeros, verilog)
 
 
-def _compile(verilog: str, options: list[str], optimisation: str) -> Path:
-    tool = verilator.require()
-    harness = resources.files("cognimat.sim").joinpath("harness.cpp").read_text()
-    arguments = [
-        *("--cc", "--exe", "--build", "-O3", "--top-module", TOP, "-Mdir", "obj"),
-        *("--no-timing", "--timescale", "1ns/1ns", *VERILATOR_OPTIONS, *options),
-        *("-CFLAGS", "-fPIC -fvisibility-inlines-hidden", "-MAKEFLAGS", f"OPT_FAST={optimisation}"),
-        # conda's compiler has a newer C++ library than the one that Python has already loaded.
-        *("-LDFLAGS", "-shared -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL,-Bsymbolic"),
-        *("-o", "cog.so", "cog.v", "harness.cpp"),
-    ]
-
-    def build(folder: Path) -> list[Path]:
-        (folder / "cog.v").write_text(verilog)
-        (folder / "harness.cpp").write_text(harness)
-        process.run("Verilator", [tool.program, *arguments], cwd=folder, env=tool.environment())
-        return [folder / "obj" / "cog.so"]
-
-    return cached("native", [verilog, harness, tool.version, *arguments], build) / "cog.so"
-
-
 class Native(Engine):
     def __init__(
-        self, cog: Cog, *, verilog: str | None = None, waves: bool = False, optimise: bool = True
+        self,
+        cog: Cog,
+        *,
+        verilog: str | None = None,
+        waves: bool = False,
+        optimise: bool = True,
+        coverage: Path | None = None,
     ) -> None:
-        """`verilog` stands in for the cog's own. To `optimise` a netlist takes too long to pay."""
+        """`verilog` stands in for the cog's own. To `optimise` a netlist takes too long to pay.
+
+        `close` writes Verilator's counts of branches and toggles to `coverage`.
+        """
         super().__init__(*word_counts(cog))
         self.description = f"Verilator {verilator.require().version}"
         verilog = verilog or simulation_verilog(cog)
-        library = _compile(verilog, ["--trace"] * waves, "-O2" if optimise else "-O0")
+        options = ["--trace"] * waves + ["--coverage-line", "--coverage-toggle"] * bool(coverage)
+        library = library_of(verilog, "-O2" if optimise else "-O0", options)
+        self._coverage = coverage
         self._library = ctypes.CDLL(str(library))
         for name, (result, *arguments) in _SIGNATURES.items():
             function = getattr(self._library, name)
@@ -100,4 +87,6 @@ class Native(Engine):
         self._library.cog_trace(self._handle, os.fsencode(path))
 
     def close(self) -> None:
+        if self._coverage:
+            self._library.cog_cover(self._handle, os.fsencode(self._coverage))
         self._library.cog_close(self._handle)
