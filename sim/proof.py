@@ -1,4 +1,4 @@
-"""The guard's rules, proved by SymbiYosys with z3."""
+"""A design's rules, proved by SymbiYosys with z3."""
 
 import json
 import os
@@ -8,8 +8,7 @@ from pathlib import Path
 
 from amaranth.back import rtlil
 
-from cognimat.hdl.io.guard import Guard
-from cognimat.hdl.io.rules import Rules
+from cognimat.hdl.properties import Properties
 from cognimat.tools import process, yowasp
 from cognimat.tools.cache import cached
 
@@ -21,18 +20,19 @@ expect pass,fail,unknown
 smtbmc --unroll --keep-going z3
 [script]
 read_rtlil rules.il
+{selection}
 prep -flatten -top top
 [files]
 rules.il
 """
 
 
-def broken_rules(guard: Guard, *, search: int | None = None) -> list[str]:
+def broken_rules(rules: Properties, *, search: int | None = None, only: str = "*") -> list[str]:
     """Empty if induction proves every rule, for all time and whatever the inputs are.
 
-    With `search`, it looks for a way to break one within so many cycles of power-on instead.
+    With `search`, it looks for a way to break one within so many cycles of power-on instead,
+    and may be kept to `only` one rule.
     """
-    rules = Rules(guard, lemmas=not search)
     design = rtlil.convert(rules, ports=rules.inputs, emit_src=False)
     # The solver reports an assertion by the name of its cell.
     design = re.sub(
@@ -40,7 +40,10 @@ def broken_rules(guard: Guard, *, search: int | None = None) -> list[str]:
         lambda m: f"{m[1]}\\{m[4].replace(' ', '_')}_{m[2]}{m[3]}",
         design,
     )
-    job = _JOB.format(mode="bmc" if search else "prove", depth=search or 3)
+    job = _JOB.format(mode="prove", depth=rules.depth, selection="")
+    if search:
+        others = f"delete c:rule_lemma_* c:rule_* c:rule_{only}_* %d"
+        job = _JOB.format(mode="bmc", depth=search, selection=others)
 
     def prove(folder: Path) -> list[Path]:
         (folder / "rules.il").write_text(design)
@@ -58,8 +61,7 @@ def broken_rules(guard: Guard, *, search: int | None = None) -> list[str]:
             env=os.environ | path,
             timeout=yowasp.PATIENCE_SECONDS,
         )
-        named = set(re.findall(r"Assert failed in top: .*?(?:rule_([a-z_]+)|(lemma))_\d+", log))
-        broken = sorted({rule or lemma for rule, lemma in named})
+        broken = sorted(set(re.findall(r"Assert failed in top: .*?rule_([a-z_]+)_\d+", log)))
         proved = "DONE (PASS" in log
         (folder / "broken.json").write_text(json.dumps([] if proved else broken or ["unknown"]))
         (folder / "sby.log").write_text(log)

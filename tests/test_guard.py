@@ -1,12 +1,11 @@
 """SymbiYosys proves the guard's rules, and each rule catches a fault that is planted for it."""
 
-import inspect
-
 import pytest
+from planting import planted
 from support import MOTOR, resolved
 
 from cognimat.hdl.io import guard
-from cognimat.hdl.io.rules import RULES
+from cognimat.hdl.io.rules import RULES, Rules
 from cognimat.pins.design import design_of
 from cognimat.sim.proof import broken_rules
 from cognimat.spec.io.timing import GuardDesign, Limits, Timing
@@ -31,25 +30,19 @@ FAULTS = {
 }
 
 
-def planted(old, new):
-    source, namespace = inspect.getsource(guard), {}
-    assert source.count(old) == 1
-    exec(source.replace(old, new), namespace)
-    return namespace["Guard"]
-
-
 def test_the_rules_hold_for_the_example_and_for_awkward_limits():
     example = design_of(resolved(MOTOR)).guard
     two = GuardDesign(example.timing, 1, 1, (example.limits[0]._replace(dead=1, step=1), ONE_WAY))
     for design in (example, two, TINY):
-        assert broken_rules(guard.Guard(design)) == []
+        assert broken_rules(Rules(guard.Guard(design))) == []
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_a_planted_fault_breaks_its_rule(rule):
-    assert rule in broken_rules(planted(*FAULTS[rule])(TINY), search=19 if rule in SLOW else 13)
+    rules = Rules(planted(guard, *FAULTS[rule]).Guard(TINY))
+    assert broken_rules(rules, search=19 if rule in SLOW else 13, only=rule) == [rule]
 
 
 def test_a_fault_fails_the_proof_itself_where_no_search_could_reach_it():
-    faulty = planted("turning & rested", "turning & (self.quiet == limits.dead - 1)")
-    assert broken_rules(faulty(design_of(resolved(MOTOR)).guard))
+    faulty = planted(guard, "turning & rested", "turning & (self.quiet == limits.dead - 1)")
+    assert broken_rules(Rules(faulty.Guard(design_of(resolved(MOTOR)).guard)))

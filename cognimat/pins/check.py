@@ -15,7 +15,7 @@ from cognimat.boards.shell import shell_of
 from cognimat.boards.synthesis import Synthesis
 from cognimat.hdl.io.guard import Guard
 from cognimat.hdl.io.loop import PinLoop
-from cognimat.hdl.io.rules import RULES
+from cognimat.hdl.io.rules import RULES, Rules
 from cognimat.hdl.netlist import TOP, socket_for
 from cognimat.pins.design import design_of, telemetry_keeps_up
 from cognimat.pins.operator import Operator, Records
@@ -135,6 +135,6 @@ def _check_readings(sim: Simulation, records: Records) -> None:
 
 def prove_guard(blueprint: Blueprint) -> dict[str, Any]:
     """Of the guard with this spec's own period and limits."""
-    broken = broken_rules(Guard(design_of(blueprint.spec).guard))
+    broken = broken_rules(Rules(Guard(design_of(blueprint.spec).guard)))
     result = {"proved": not broken, "rules": list(RULES)}
     return result | ({"error": f"the guard is not proved ({', '.join(broken)})"} if broken else {})

@@ -6,10 +6,11 @@ which is what lets one step of induction cover a period of any length.
 
 from typing import Any
 
-from amaranth import Assert, Cat, Elaboratable, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 
 from cognimat.hdl.io.guard import Drive, Guard
+from cognimat.hdl.properties import Properties
 
 RULES = {
     "reset": "no pulse from a reset until it is armed",
@@ -27,24 +28,13 @@ RULES = {
 }
 
 
-class Rules(Elaboratable):
-    def __init__(self, guard: Guard, *, lemmas: bool = True) -> None:
-        self._guard, self._lemmas, self._m = guard, lemmas, Module()
+class Rules(Properties):
+    def __init__(self, guard: Guard) -> None:
+        super().__init__()
+        self._guard = guard
         driven = [(d.demand, d.position, d.ends) for d in guard.drives]
         own = [v for _, member, v in guard.signature.flatten(guard) if member.flow == wiring.In]
-        #: What the solver chooses in every cycle.
         self.inputs = [*own, *(signal for each in driven for signal in each)]
-
-    def _rule(self, name: str, holds: Value) -> None:
-        self._m.d.comb += Assert(holds, f"rule {name}")
-
-    def _lemma(self, holds: Value) -> None:
-        self._m.d.comb += [Assert(holds, "lemma")] * self._lemmas
-
-    def _past(self, value: Value, init: int = 0, *, reset_less: bool = False) -> Signal:
-        before = Signal(value.shape(), init=init, reset_less=reset_less)
-        self._m.d.sync += before.eq(value)
-        return before
 
     def elaborate(self, platform: Any) -> Module:
         m, guard, timing = self._m, self._guard, self._guard.design.timing

@@ -1,0 +1,1 @@
+"""What SymbiYosys proves of the hardware. `docs/verification.md` states each rule."""
