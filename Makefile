@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all lint bench
+.PHONY: demo test test-all lint bench soak mutants
 
 demo: .venv/installed
 	$(BIN)/cognimat run examples/cartpole.toml
@@ -12,6 +12,14 @@ test: .venv/installed-for-tests
 
 test-all: .venv/installed-for-tests
 	$(BIN)/python -m pytest -n auto --dist worksteal
+
+SEEDS ?= 0 300
+
+soak: .venv/installed
+	$(BIN)/python tests/soak.py $(SEEDS)
+
+mutants: .venv/installed
+	$(BIN)/python tests/mutants.py
 
 lint: .venv/installed-for-tests
 	$(BIN)/ruff check
