@@ -138,10 +138,11 @@ class Lockstep:
         self.outcome.mismatch, self.outcome.steps = found, found.step
 
     def _survives_reset(self, sample: Numbers) -> bool:
-        """A reset with samples in flight must restore all but the kept arrays. The run goes on."""
+        """A reset with samples in flight must restore every bit but those of kept arrays."""
         table, now = self._layout.state, self._model.read()
         expected = {a.name: (now if a.kept else self._initial)[a.name] for a in table}
         words = ports.to_words(self._layout.sample, sample)[0]
+        self._hardware.write({a.name: ~expected[a.name] for a in table if not a.kept})
         # A step that is cut short would leave its mark on a state that is kept whole.
         self._hardware.engine.reset(words, 0 if table.all_kept else self._random.randrange(1, 48))
         found = compare_states(table, expected, self._hardware.read(), self.outcome.steps)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cognimat.sim.lockstep import Stretch
-from cognimat.sim.stimulus import random_codes
+from cognimat.sim.stimulus import learnt, random_codes, random_state
 from cognimat.spec.state import Layout
 
 
@@ -34,4 +34,6 @@ def stimulus(layout: Layout, seed: int, length: int) -> Iterator[Stretch]:
         for array in rates if number % 4 else ():
             anything = random_codes(random, array.format, array.shape)
             settings[array.name] = np.array(switches.get(array.name.rpartition(".")[2], anything))
+        if number % 4 == 2:  # no run is long enough to take every number to its limits
+            settings |= random_state(random, learnt(layout.state))
         yield Stretch(samples, settings)

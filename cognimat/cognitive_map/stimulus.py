@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cognimat.sim.lockstep import Stretch
-from cognimat.sim.stimulus import random_codes
+from cognimat.sim.stimulus import learnt, random_codes, random_state
 from cognimat.spec.state import Layout
 
 
@@ -29,4 +29,6 @@ def stimulus(layout: Layout, seed: int, length: int) -> Iterator[Stretch]:
             else:
                 tamed = max(0, array.format.integer - 1) * (number % 3 == 2)
                 settings[array.name] = random_codes(random, array.format, array.shape) >> tamed
+        if number % 6 == 4:
+            settings |= random_state(random, learnt(layout.state))
         yield Stretch(samples, settings)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cognimat.sim.lockstep import Stretch
-from cognimat.sim.stimulus import random_codes
+from cognimat.sim.stimulus import learnt, random_codes, random_state
 from cognimat.spec.state import Layout
 
 
@@ -25,4 +25,6 @@ def stimulus(layout: Layout, seed: int, length: int) -> Iterator[Stretch]:
                 settings[array.name] = codes
             elif not array.name.endswith(("_min", "_max")):
                 settings[array.name] = codes >> max(0, array.format.integer - 1)
+        if number % 6 == 4:
+            settings |= random_state(random, learnt(layout.state))
         yield Stretch(samples, settings)

@@ -7,7 +7,7 @@ import numpy as np
 
 from cognimat.golden.jit import Numbers
 from cognimat.sim.lockstep import Stretch
-from cognimat.sim.stimulus import random_codes
+from cognimat.sim.stimulus import random_codes, random_state
 from cognimat.spec.ensemble_net.design import EnsembleDesign
 from cognimat.spec.ensemble_net.schema import EnsembleNetSpec
 
@@ -27,6 +27,8 @@ def stimulus(spec: EnsembleNetSpec, length: int) -> Iterator[Stretch]:
         state["learn"] = np.array(int(number % 8 != 7))
         if number % 3 == 1:  # a random switch would be off too often
             state |= {n: np.array(int(random.random() < 0.8)) for n in state if "mechanism." in n}
+        if number % 6 == 4:
+            state |= random_state(random, (array for array in table if array.counts))
         if number % 3 == 2:
             state["link.weight"] *= random.random((design.neurons, 1)) < 0.8
         yield Stretch(_samples(design, spec.constants.ticks, random, length), state)

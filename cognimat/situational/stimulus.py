@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cognimat.sim.lockstep import Stretch
-from cognimat.sim.stimulus import random_codes
+from cognimat.sim.stimulus import random_codes, random_state
 from cognimat.spec.state import Layout
 
 
@@ -28,7 +28,7 @@ def stimulus(layout: Layout, seed: int, length: int) -> Iterator[Stretch]:
         arrays = [array for array in layout.state if number % 3 and not array.counts]
         settings = {array.name: initial[array.name] for array in arrays}
         if number % 3 == 2:
-            settings = {a.name: random_codes(random, a.format, a.shape) for a in arrays}
+            settings = random_state(random, layout.state)
             settings["learn"] = np.array(int(number % 6 == 2))
             if "threshold" in settings:  # or else few rules would fire
                 settings["threshold"] = np.asarray(settings["threshold"] >> 4)
