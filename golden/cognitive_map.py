@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cognimat.golden.cog import Model
-from cognimat.golden.concept import Concepts, conclude, fuse, infer
+from cognimat.golden.concept import Concepts, conclude, fuse, infer, signal
 from cognimat.golden.jit import Numbers, inline
 from cognimat.golden.probe import note_range
 from cognimat.golden.rounding import Rounder, index, zero
@@ -30,7 +30,7 @@ def tick(s: Synapses, n: Concepts, sensors: Sensors, sample: Numbers, first: boo
     """Returns the alarm. On the `first` tick, every concept rests at its initial value."""
     count, alarm = len(sensors.k1), False
     for j in range(len(n.state)):
-        s.signals[j] = max(n.output[j] - n.centre, n.lowest)
+        s.signals[j] = signal(n, j)
     for j in range(len(n.state)):
         if first:
             n.state[j] = n.initial[j]

@@ -89,6 +89,12 @@ def _transfer(n: Concepts, exact: Number) -> Number:
 
 
 @inline
+def signal(n: Concepts, j: int) -> Number:
+    """What the concept sends along its edges."""
+    return max(n.output[j] - n.centre, n.lowest)
+
+
+@inline
 def infer(n: Concepts, j: int, total: Number, resting: bool) -> Number:
     """c, from Σ w·out. A `resting` concept takes no influence."""
     u = total * n.scales[0] + n.bias[j] * n.scales[1]

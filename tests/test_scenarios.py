@@ -187,6 +187,15 @@ def test_a_batch_may_leave_a_concept_alone():
     assert batch.status.tolist() == ["settled"] * 3
 
 
+def test_a_batch_side_by_side_ends_as_its_scenarios_do_alone():
+    keys = random_map(0, 14, 1.0) | {"activation": "tanh", "steepness": 1.0, "rule": "kosko"}
+    study, levels = Study(map_spec(keys, settle={"steps": 150}), "fixed"), np.linspace(-1, 1, 70)
+    batch, singly = study.batch({"c0": levels}), [study.run({"c0": level}) for level in levels]
+    assert set(batch.status) == {"settled", "cycling", "out of steps"}
+    for field in ("least", "expected", "most", "status", "steps", "period"):
+        assert np.array_equal(getattr(batch, field), [getattr(each, field) for each in singly])
+
+
 def test_the_command(cli):
     spec = write(cli("new", "cognitive-map").out)
     assert "Restore the wetland: settled" in cli("scenario", spec).out

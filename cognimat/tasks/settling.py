@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from copy import copy
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from cognimat.golden.cognitive_map import Kernel, Sensors, tick
-from cognimat.golden.concept import CLASSICAL, Concepts, emit
-from cognimat.golden.jit import Numbers, bound, entry, inline
-from cognimat.golden.synapses import Synapses
+from cognimat.golden.cognitive_map import Kernel
+from cognimat.golden.concept import CLASSICAL, Concepts, conclude, emit, infer, signal
+from cognimat.golden.jit import Numbers, bound, entry, inline, reordering
+from cognimat.golden.rounding import index
+from cognimat.golden.synapses import Synapses, weighted_sum
 
 STATUSES = ("settled", "cycling", "out of steps")
 _SETTLED, _CYCLING, _OUT_OF_STEPS = range(3)
@@ -18,6 +20,11 @@ UNTOUCHED, IMPULSE, CLAMP = range(3)
 #: A state has come back if it is this much nearer to an earlier one than to the last. A damped
 #: oscillation comes near too, but only in proportion to its swing.
 _RETURNED = 1e-9
+#: Many runs go side by side, if a concept has so many causes and the lanes fit the cache.
+_LANES, _DENSE, _MOST_CONCEPTS = 64, 8, 4096
+#: A lane's row, its ticks, when it was anchored, and how many ticks it has left.
+_ROW, _TICKS, _ANCHORED, _LEFT = range(4)
+_IDLE = _UNKNOWN = -1
 
 
 class Ends(NamedTuple):
@@ -29,16 +36,36 @@ class Ends(NamedTuple):
     how: Numbers  #: The index in `STATUSES`, the ticks that it took to tell, and the period.
 
 
-class _Map(NamedTuple):
-    synapses: Synapses
-    concepts: Concepts
-    sensors: Sensors
-    cells: Numbers  #: All that a tick depends on, as one array. The values come first.
+class _Lanes(NamedTuple):
+    """Runs under way side by side, so that each weight is fetched once for all of them."""
+
+    cells: Numbers  #: By lane, all that a tick depends on. The values come first.
+    last: Numbers  #: The same a tick ago,
+    anchor: Numbers  #: and where the search for a cycle compares them.
+    held: Numbers
+    cognitive: Numbers  #: For a rule that does not keep c.
+    course: Numbers  #: By lane, the entries that `_ROW` and the next few name.
+    signals: Numbers  #: By concept and lane, like
+    totals: Numbers  #: their weighted sums.
+
+
+class _Job(NamedTuple):
+    start: Numbers
+    which: Numbers
+    ways: Numbers
+    levels: Numbers
+    steps: int
+    tolerance: float
+    ends: Ends
+    final: Numbers  #: The cells at the end of the last row.
 
 
 @inline
-def _tick(m: _Map) -> None:
-    tick(m.synapses, m.concepts, m.sensors, m.cells, False)
+def _concepts_in(lanes: _Lanes, lane: int, n: Concepts) -> Any:
+    cells, count = lanes.cells[lane], len(n.bias)
+    cognitive = lanes.cognitive if n.form == CLASSICAL else cells[count : 2 * count]
+    state, output = cells[:count], cells[len(cells) - count :]
+    return Concepts(n.bias, lanes.held[lane], n.initial, cognitive, state, output, *n[6:])
 
 
 @inline
@@ -55,51 +82,88 @@ def _apart(these: Numbers, those: Numbers) -> float:
     return most
 
 
+@reordering
+def _sum_up(s: Synapses, signals: Numbers, totals: Numbers) -> None:
+    """`weighted_sum` of every concept in every lane."""
+    for j in range(len(totals)):
+        total = totals[j]
+        for lane in range(len(total)):
+            total[lane] = 0
+        for k in range(s.starts[j], s.starts[j + 1]):
+            weight, source = s.weights[index(k)], signals[s.sources[index(k)]]
+            for lane in range(len(total)):
+                total[lane] += weight * source[lane]
+
+
+@inline
+def _begin(job: _Job, row: int, n: Concepts) -> None:
+    for k in range(len(job.which)):
+        j, level = job.which[k], job.levels[row, k]
+        if job.ways[row, k] != UNTOUCHED:
+            emit(n, j, level, n.output[j] + level - n.state[j])
+            n.held[j] |= job.ways[row, k] == CLAMP
+
+
+@inline
+def _judge(job: _Job, lanes: _Lanes, lane: int, values: Numbers) -> None:
+    """Note how the run ends, if that shows by now, and how many ticks it still has to take."""
+    course, cells, ends = lanes.course[lane], lanes.cells[lane], job.ends
+    row, ticks, status, period = course[_ROW], course[_TICKS], _OUT_OF_STEPS, 0
+    least, most = ends.least[row], ends.most[row]
+    if course[_LEFT] != _UNKNOWN:
+        course[_LEFT] -= 1
+        for j in range(len(values)):
+            least[j], most[j] = min(least[j], values[j]), max(most[j], values[j])
+        return
+    if ticks:
+        change = _apart(cells, lanes.last[lane])
+        if change <= job.tolerance:
+            status = _SETTLED
+        elif _apart(cells, lanes.anchor[lane]) <= _RETURNED * change:
+            status, period = _CYCLING, ticks - course[_ANCHORED]
+    if status == _OUT_OF_STEPS and ticks < job.steps:
+        if ticks >= 2 * course[_ANCHORED]:  # Brent's search for a cycle
+            _copy(cells, lanes.anchor[lane])
+            course[_ANCHORED] = ticks
+        _copy(cells, lanes.last[lane])
+        return
+    _copy(values, least)
+    _copy(values, most)
+    ends.how[row, 0], ends.how[row, 1], ends.how[row, 2] = status, ticks, period
+    # A cycle goes once round, and then to where it will be after all the steps.
+    course[_LEFT] = period + (job.steps - ticks) % period if period else 0
+
+
 @entry
-def _settle(
-    m: _Map,
-    start: tuple[Numbers, Numbers],
-    plan: tuple[Numbers, Numbers, Numbers],
-    steps: int,
-    tolerance: float,
-    spare: tuple[Numbers, Numbers],
-    ends: Ends,
-) -> None:
-    n, (which, ways, levels), (last, anchor) = m.concepts, plan, spare
-    for row in range(len(levels)):
-        _copy(start[0], m.cells)
-        _copy(start[1], n.held)
-        for k in range(len(which)):
-            j, level = which[k], levels[row, k]
-            if ways[row, k] != UNTOUCHED:
-                emit(n, j, level, n.output[j] + level - n.state[j])
-                n.held[j] |= ways[row, k] == CLAMP
-
-        status, ticks, anchored = _OUT_OF_STEPS, 0, 0
-        while status == _OUT_OF_STEPS and ticks < steps:
-            if ticks >= 2 * anchored:  # Brent's search for a cycle
-                _copy(m.cells, anchor)
-                anchored = ticks
-            _copy(m.cells, last)
-            _tick(m)
-            ticks += 1
-            change = _apart(m.cells, last)
-            if change <= tolerance:
-                status = _SETTLED
-            elif _apart(m.cells, anchor) <= _RETURNED * change:
-                status = _CYCLING
-
-        least, most, period = ends.least[row], ends.most[row], 0
-        _copy(n.state, least)
-        _copy(n.state, most)
-        if status == _CYCLING:  # once round, and then to where it will be after all the steps
-            period = ticks - anchored
-            for _ in range(period + (steps - ticks) % period):
-                _tick(m)
-                for j in range(len(least)):
-                    least[j], most[j] = min(least[j], n.state[j]), max(most[j], n.state[j])
-        _copy(n.state, ends.values[row])
-        ends.how[row, 0], ends.how[row, 1], ends.how[row, 2] = status, ticks, period
+def _settle(s: Synapses, concepts: Concepts, lanes: _Lanes, job: _Job) -> None:
+    """A lane whose run has ended takes the next row."""
+    alone, begun, ended = len(lanes.cells) == 1, 0, 0
+    while ended < len(job.levels):
+        for lane in range(len(lanes.cells)):
+            n, course = _concepts_in(lanes, lane, concepts), lanes.course[lane]
+            if course[_ROW] != _IDLE:
+                for j in range(len(n.state)):
+                    total = weighted_sum(s, j) if alone else lanes.totals[j, lane]
+                    conclude(n, j, infer(n, j, total, n.held[j] != 0), n.held[j] != 0)
+                course[_TICKS] += 1
+            elif begun < len(job.levels):
+                _copy(job.start, lanes.cells[lane])
+                _copy(concepts.held, n.held)
+                _begin(job, begun, n)
+                course[_ROW], course[_TICKS], course[_ANCHORED] = begun, 0, 0
+                course[_LEFT], begun = _UNKNOWN, begun + 1
+            else:
+                continue
+            _judge(job, lanes, lane, n.state)
+            for j in range(len(n.state)):
+                lanes.signals[j, lane] = signal(n, j)
+            if course[_LEFT] == 0:
+                _copy(n.state, job.ends.values[course[_ROW]])
+                if course[_ROW] == len(job.levels) - 1:
+                    _copy(lanes.cells[lane], job.final)
+                course[_ROW], ended = _IDLE, ended + 1
+        if not alone:
+            _sum_up(s, lanes.signals, lanes.totals)
 
 
 class Settler:
@@ -107,8 +171,7 @@ class Settler:
 
     def __init__(self, kernel: Kernel) -> None:
         self._synapses, self._concepts = kernel.synapses, kernel.concepts
-        self._sensors = Sensors(*(part[:0] for part in kernel.sensors))
-        self._settle: Callable[..., None] | None = None
+        self._calls: dict[int, Callable[[_Job], None]] = {}  # by the number of lanes
 
     @property
     def limited(self) -> int:
@@ -132,31 +195,39 @@ class Settler:
 
         Also returns the cells at the end of the last run.
         """
-        now, (which, ways, levels) = cells.copy(), plan
-        n = self._concepts._replace(
-            state=now[0],
-            cognitive=now[1] if len(now) > 1 else now[0].copy(),
-            output=now[-1],
-            held=self._concepts.held.copy(),
-        )
-        values = (np.empty((len(levels), now.shape[1]), now.dtype) for _ in range(3))
-        ends = Ends._make((*values, np.empty((len(levels), 3), np.int64)))
-        arguments = (
-            _Map(self._synapses, n, self._sensors, now.reshape(-1)),
-            (cells.flatten(), self._concepts.held),
-            (
-                np.array(which, np.int64),
-                np.array(ways, np.int8, order="C"),
-                np.array(levels, now.dtype, order="C"),
-            ),
+        (which, ways, levels), count, final = plan, cells.shape[1], cells.copy()
+        values = (np.empty((len(levels), count), cells.dtype) for _ in range(3))
+        job = _Job(
+            cells.flatten(),
+            np.array(which, np.int64),
+            np.array(ways, np.int8, order="C"),
+            np.array(levels, cells.dtype, order="C"),
             int(steps),
             float(tolerance),
-            (now.flatten(), now.flatten()),
-            ends,
+            Ends._make((*values, np.empty((len(levels), 3), np.int64))),
+            final.reshape(-1),
         )
-        self._settle = self._settle or bound(_settle, *arguments)
-        self._settle(*arguments)
-        return ends, now
+        dense = len(self._synapses.sources) >= _DENSE * count and count <= _MOST_CONCEPTS
+        width = _LANES if dense and len(levels) >= _LANES // 4 else 1
+        if width not in self._calls:
+            self._calls[width] = self._call(width, job)
+        self._calls[width](job)
+        return job.ends, final
+
+    def _call(self, width: int, job: _Job) -> Callable[[_Job], None]:
+        s, n, real = self._synapses, self._concepts, job.start.dtype
+        count = len(n.bias)
+        lanes = _Lanes._make(
+            (
+                *(np.zeros((width, len(job.start)), real) for _ in range(3)),
+                np.zeros((width, count), n.held.dtype),
+                np.zeros(count, real),
+                np.full((width, _LEFT + 1), _IDLE),
+                s.signals.reshape(count, 1) if width == 1 else np.zeros((count, width), real),
+                np.zeros((count, width), real),
+            )
+        )
+        return partial(bound(_settle, s, n, lanes, job, vectorised=width > 1), s, n, lanes)
 
     def paired(self) -> "Settler":
         """The map of intervals: every concept's lower end, and then every concept's upper end.
@@ -172,4 +243,5 @@ class Settler:
             *(np.tile(part, 2) for part in (s.weights, s.signals, s.states)),
         )
         pair._concepts = n._replace(bias=np.tile(n.bias, 2), held=np.tile(n.held, 2))
+        pair._calls = {}
         return pair
