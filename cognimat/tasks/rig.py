@@ -15,7 +15,7 @@ from cognimat.spec.io.design import IoDesign
 from cognimat.spec.io.signals import Linear, speed_of
 from cognimat.spec.io.wiring import FIRST
 from cognimat.tasks.motor import Shaft, count_of, joined, turn
-from cognimat.tasks.session import EPISODES, RETURN_SO_FAR, RETURNS, REWARDS, Session
+from cognimat.tasks.session import EPISODES, RETURN_SO_FAR, RETURNS, REWARDS, Session, record
 
 log = logging.getLogger(__name__)
 
@@ -72,9 +72,7 @@ def _close_loop(cog: Wiring, loop: Loop, rig: _Rig, steps: int, recording: Numbe
         sense(loop, cog.sample.codes)
         if not step(cog.kernel, cog.sample.codes, cog.result.codes):
             return False
-        if row < len(recording):
-            for i in range(len(cog.sample.codes)):
-                recording[row, i] = cog.sample.codes[i]
+        record(cog.sample, recording, row)
         reward = rig.reward_origin + rig.reward_lsb * loop.sums.values[loop.reward]
         tally[REWARDS] += reward
         tally[RETURN_SO_FAR] = 0 if loop.flags[FIRST] else tally[RETURN_SO_FAR] + reward

@@ -77,7 +77,8 @@ class _Plant(NamedTuple):
 
 
 @inline
-def _record(sample: Converter, recording: Numbers, count: int) -> None:
+def record(sample: Converter, recording: Numbers, count: int) -> None:
+    """Keep the sample in row `count`, if there is one."""
     if count < len(recording):
         for i in range(len(sample.codes)):
             recording[count, i] = sample.codes[i]
@@ -112,7 +113,7 @@ def _close_loop(cog: Wiring, plant: _Plant, steps: int, recording: Numbers) -> t
         if status != DONE:
             return status, count
         plant.action[0] = cog.result.reals[0]
-        _record(cog.sample, recording, count)
+        record(cog.sample, recording, count)
         count += 1
 
         tally[_AGE] += 1
