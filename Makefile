@@ -27,8 +27,10 @@ lint: .venv/installed-for-tests
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed
-	$(BIN)/python benchmarks/speed.py
+PEERS ?= .venv/peers/bin/python
+
+bench: .venv/installed-for-bench $(if $(PEERS),.venv/installed-peers)
+	$(BIN)/python benchmarks/speed.py $(BENCH) $(if $(PEERS),--peers $(PEERS))
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -41,3 +43,13 @@ $(BIN)/pip:
 .venv/installed-for-tests: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[test]'
 	@touch $@ .venv/installed
+
+.venv/installed-for-bench: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
+	@touch $@ .venv/installed
+
+.venv/installed-peers: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv/peers
+	.venv/peers/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	.venv/peers/bin/pip install --quiet --disable-pip-version-check --no-deps fcmpy
+	@touch $@

@@ -1,10 +1,10 @@
 // The yardstick for the dense store: the textbook actor-critic with one unit, in float32.
 // `dense_baseline N STEPS` prints weight updates per second (2N a step), and a checksum.
 
-#include <chrono>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <random>
 
 static float *vector(long n) {
@@ -23,7 +23,7 @@ int main(int, char **argv) {
     for (long i = 0; i < rows * n; i++) samples[i] = 2 * uniform(random) - 1;
 
     float eligibility = 0;
-    const auto began = std::chrono::steady_clock::now();
+    const auto began = std::clock();
     for (long t = 0; t < steps; t++) {
         const float *x = samples + t % rows * n, *next = samples + (t + 1) % rows * n;
         float v = 0, g = 0, h = 0;
@@ -41,6 +41,6 @@ int main(int, char **argv) {
         const float p = 1 / (1 + std::exp(-h));
         eligibility = (uniform(random) < p) - p;
     }
-    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - began;
-    std::printf("%.0f %g\n", 2.0 * n * steps / seconds.count(), w[0] + theta[0]);
+    const double seconds = double(std::clock() - began) / CLOCKS_PER_SEC;
+    std::printf("%.0f %g\n", 2.0 * n * steps / seconds, w[0] + theta[0]);
 }

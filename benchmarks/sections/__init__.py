@@ -1,0 +1,1 @@
+"""The sections of `make bench`. Each has a function `run`, which takes the options."""
