@@ -153,13 +153,9 @@ class Kind(ABC, Generic[S]):
         """The same learner without the shortcuts that hardware takes, if there are any."""
         return None
 
-    def advice(self, state: State) -> list[str]:
+    def advice_for(self, spec: S, state: State) -> list[str]:
         """What the counters of a trained cog say should change in the spec."""
         return []
-
-    def advice_for(self, spec: S, state: State) -> list[str]:
-        """`advice`, less what the spec shows to be meant."""
-        return self.advice(state)
 
     def task_facts(self, spec: S) -> dict[str, Any]:
         """More keys for the result of `train`."""
