@@ -118,7 +118,8 @@ class Evaluator(Block):
                 m.d.comb += beat.eq(b)
         rows = []
         for first in range(0, len(indices), self.beats):
-            index = Cat(indices[first : first + self.beats]).word_select(beat, bits)
+            own = Cat(indices[first : first + self.beats])
+            index = own.word_select(beat, bits) if bits else own  # a bank may have one weight
             rows.append(row := Signal(bits + len(beat), name="row"))
             m.d.comb += row.eq(Mux(self.access.active, self.access.address, Cat(index, beat)))
         return rows

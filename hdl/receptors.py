@@ -11,6 +11,9 @@ from cognimat.hdl.rules import Rules
 from cognimat.spec.associative import lanes_for
 from cognimat.spec.situational.design import EXTRAPOLATION_BITS, RulesDesign
 
+#: Cycles from the end of the search to the choice of a rule's wire. A short division takes fewer.
+_WIRED = 3
+
 
 class Excited(NamedTuple):
     """One input's receptors, steady from `Receptors.latency` on."""
@@ -34,7 +37,7 @@ class Receptors:
         self._scan = beats_for(design.receptors, self._lanes) + gathering_cycles(self._lanes)
         self._found = self._scan * (1 + design.extrapolates)
         self._bits = design.certainty.fraction + EXTRAPOLATION_BITS * design.extrapolates
-        self.latency = self._found + cycles_for(self._bits) + 1
+        self.latency = self._found + max(cycles_for(self._bits), _WIRED) + 1
 
     def build(self, rules: Rules, observation: list[Value]) -> list[Excited]:
         table = self._design.layout.state
@@ -74,7 +77,7 @@ class Receptors:
         for certainty, value in zip(certainties, (one - share, share), strict=True):
             m.d.sync += certainty.eq(Mux(known, value, 0))
         crowded = fresh & (count >= design.receptors)
-        wire, crowded = (time.latch(value, self._found + 3) for value in (wire, crowded))
+        wire, crowded = (time.latch(value, self._found + _WIRED) for value in (wire, crowded))
         return Excited(slots, certainties, edge, wire, fresh, crowded)
 
     def _search(

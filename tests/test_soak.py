@@ -10,12 +10,17 @@ from cognimat.backends import Blueprint
 pytestmark = pytest.mark.verilator
 
 #: One of each kind.
-SEEDS = (0, 2, 3, 4, 5)
+SEEDS = (0, 2, 3, 17, 5)
+#: These have a certainty of two bits, and a bank of one weight.
+CORNERS = (17, 104)
 
 
 @pytest.mark.parametrize(
     "seed",
-    [pytest.param(s, marks=[pytest.mark.slow] * (s not in SEEDS)) for s in range(len(DRAWS))],
+    [
+        pytest.param(seed, marks=[pytest.mark.slow] * (seed not in SEEDS))
+        for seed in (*range(len(DRAWS)), *CORNERS)
+    ],
 )
 def test_a_random_spec_is_bit_exact(seed):
     outcome = soak(random_keys(seed))
