@@ -75,3 +75,12 @@ class Counters(wiring.Component):
             ram.write_data.eq(Mux(access.active, access.write_data, added)),
         ]
         return m
+
+
+def add_counters(
+    m: Module, state: Decoder, table: StateTable, events: Mapping[str, Value], **options: Any
+) -> None:
+    """Add `Counters` of these `events` to a block."""
+    widths = {name: len(bits) for name, bits in events.items()}
+    counters = state.add("counters", Counters(table, widths, **options))
+    m.d.comb += [counters.events[name].eq(bits) for name, bits in events.items()]

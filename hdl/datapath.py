@@ -6,7 +6,7 @@ from amaranth import Module, Value
 
 from cognimat.hdl.block import Block, layout_of
 from cognimat.hdl.bus import Decoder
-from cognimat.hdl.counters import Counters
+from cognimat.hdl.counters import Counters, add_counters
 from cognimat.spec.state import Layout
 
 
@@ -26,6 +26,4 @@ class Datapath(Block):
 
     def count(self, m: Module, state: Decoder, events: Mapping[str, Value]) -> None:
         """Add the high bits of each event to its counter, in every cycle. It takes two or more."""
-        counters = Counters(self.table, {name: len(bits) for name, bits in events.items()})
-        state.add("counters", counters)
-        m.d.comb += [counters.events[name].eq(bits) for name, bits in events.items()]
+        add_counters(m, state, self.table, events)

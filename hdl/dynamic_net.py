@@ -12,7 +12,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from cognimat.hdl.block import Block, Timeline, delayed, feed, layout_of, shape_of
 from cognimat.hdl.bus import Access, Decoder
-from cognimat.hdl.counters import Counters
+from cognimat.hdl.counters import Counters, add_counters
 from cognimat.hdl.generator import Generator
 from cognimat.hdl.matrix import Matrix, suits_matrix
 from cognimat.hdl.neuron import Neuron
@@ -103,9 +103,7 @@ class DynamicNet(Block):
         for name in ("drive", "potential", "state"):
             saturated = neuron.o.payload[f"{name}_saturated"]
             events[f"saturations.{name}"] = Mux(neuron.o.valid, saturated, 0)
-        widths = {name: len(bits) for name, bits in events.items()}
-        counters = state.add("counters", Counters(self.table, widths, deep=self._deep))
-        m.d.comb += [counters.events[name].eq(bits) for name, bits in events.items()]
+        add_counters(m, state, self.table, events, deep=self._deep)
 
     def _answer(self, m: Module, done: Value, neuron: Value, new: Any) -> None:
         design, o = self._design, self.o.payload

@@ -7,7 +7,7 @@ from amaranth import Const, Module, Mux, Signal, Value
 from cognimat.hdl import cart_pole, multiplier, slots
 from cognimat.hdl.block import Block, Timeline, delayed, feed, layout_of, shape_of
 from cognimat.hdl.bus import Decoder, any_of, repeated
-from cognimat.hdl.counters import Counters
+from cognimat.hdl.counters import Counters, add_counters
 from cognimat.hdl.generator import Generator
 from cognimat.hdl.stages import narrow_in_halves
 from cognimat.spec import cart_pole as plant
@@ -108,6 +108,4 @@ class Plants(Block):
 
     def _count(self, m: Module, bus: Decoder, *events: Value) -> None:
         named = dict(zip(self._design.counters, events, strict=True))
-        widths = {name: len(bits) for name, bits in named.items()}
-        counters = bus.add("counters", Counters(self.table, widths, amounts=named, deep=True))
-        m.d.comb += [counters.events[name].eq(bits) for name, bits in named.items()]
+        add_counters(m, bus, self.table, named, amounts=named, deep=True)

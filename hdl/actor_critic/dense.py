@@ -19,7 +19,7 @@ from cognimat.hdl.block import Block, Timeline, delayed, feed, layout_of, total
 from cognimat.hdl.bus import Access, Decoder
 from cognimat.hdl.chooser import Chooser
 from cognimat.hdl.columns import Columns, step_cycles
-from cognimat.hdl.counters import Counters
+from cognimat.hdl.counters import Counters, add_counters
 from cognimat.hdl.director import Director
 from cognimat.hdl.generator import Generator
 from cognimat.hdl.lanes import reach_cycles
@@ -120,10 +120,7 @@ class _Wiring:
             name: (total if name in amounts else Cat)(self.events[name])
             for name in self.design.counters
         }
-        widths = {name: len(bits) for name, bits in events.items()}
-        counters = Counters(self.table, widths, amounts=amounts, deep=self.deep)
-        self.state.add("counters", counters)
-        self.m.d.comb += [counters.events[name].eq(e) for name, e in events.items()]
+        add_counters(self.m, self.state, self.table, events, amounts=amounts, deep=self.deep)
 
     def generator(self, name: str) -> Any:
         return self.state.add(name, Generator(self.table, f"generator.{name}", deep=self.deep))

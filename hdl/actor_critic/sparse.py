@@ -15,7 +15,7 @@ from amaranth import Array, Cat, Const, Module, Mux, Value
 from cognimat.hdl.actor import Actor
 from cognimat.hdl.block import Block, Timeline, beats_for, feed, layout_of
 from cognimat.hdl.bus import Decoder
-from cognimat.hdl.counters import Counters
+from cognimat.hdl.counters import Counters, add_counters
 from cognimat.hdl.director import Director
 from cognimat.hdl.encoder import Quantiser
 from cognimat.hdl.evaluator import Evaluator
@@ -250,6 +250,4 @@ def count_events(
         "saturations.critic_weight": Cat(weights.critic_saturated, update.critic_saturated),
         "saturations.actor_weight": Cat(weights.actor_saturated, update.actor_saturated),
     }
-    counters = Counters(parts[0].table, {n: len(bits) for n, bits in events.items()}, deep=deep)
-    state.add("counters", counters)
-    m.d.comb += [counters.events[name].eq(bits) for name, bits in events.items()]
+    add_counters(m, state, parts[0].table, events, deep=deep)
