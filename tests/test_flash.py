@@ -17,12 +17,12 @@ from cognimat.backends import Blueprint
 from cognimat.boards import programmer
 from cognimat.boards.catalogue import BOARDS, find_board
 from cognimat.flows import flash
+from cognimat.flows.loops import loop_of
 from cognimat.sim.pysim import Pysim
 from cognimat.sim.serial_engine import connect
 from cognimat.sim.wired import Wired
 from cognimat.spec.loop import ENDLESS
 from cognimat.spec.state import state_sha256
-from cognimat.standalone import loop_of
 from cognimat.vectors import golden_vectors
 
 ON_SIM = ("--persistent", "--port", "sim", "--json")

@@ -9,7 +9,7 @@ from proofs.hazards import Forwarding, Pipelined, Weights
 from proofs.link import ExactlyOnce
 from proofs.rounding import FORMATS, Rounding, Stages
 
-from cognimat.boards import shell
+from cognimat.boards import link as serial_link
 from cognimat.boards.protocol import Frames
 from cognimat.hdl import banks, cog, evaluator, link_lane, rounding, stages
 from cognimat.sim.proof import broken_rules
@@ -35,7 +35,7 @@ SEARCHES = {
     link_lane: (Forwarding, 12),
     evaluator: (lambda faulty: Weights(1, faulty), 10),
     banks: (Pipelined, 10),
-    shell: (lambda faulty: ExactlyOnce(Frames(1, 2, fingerprint=0x1234), faulty), 32),
+    serial_link: (lambda faulty: ExactlyOnce(Frames(1, 2, fingerprint=0x1234), faulty), 32),
 }
 FAULTS = {
     "floor": (rounding, "kept.shift_left(how.added), Const(0, 1)", "kept, lost.all()"),
@@ -57,11 +57,11 @@ FAULTS = {
     "current": (evaluator, "2 + beats, 2 * beats", "2 + beats, 2 * beats - 1"),
     "added": (banks, "same[n] & ~same[:n].any()", "same[n]"),
     "forwarded": (banks, "results[1 + _READ]", "results[_READ]"),
-    "at_most_once": (shell, "~greeted | (header == last_header)", "~greeted"),
-    "at_least_once": (shell, "(header == last_header)", "(header[2:] == last_header[2:])"),
-    "as_asked": (shell, "operation == protocol.WRITE", "operation[1]"),
-    "replied": (shell, "m.If(~crc.match_detected)", "m.If(0)"),
-    "same_reply": (shell, "reply.rotate_right(8)", "reply >> 8"),
+    "at_most_once": (serial_link, "~greeted | (header == last_header)", "~greeted"),
+    "at_least_once": (serial_link, "(header == last_header)", "(header[2:] == last_header[2:])"),
+    "as_asked": (serial_link, "operation == protocol.WRITE", "operation[1]"),
+    "replied": (serial_link, "m.If(~crc.match_detected)", "m.If(0)"),
+    "same_reply": (serial_link, "reply.rotate_right(8)", "reply >> 8"),
 }
 #: The rest are left to `make test-all`.
 QUICK = ("rounding", "handshakes", "forwarding", "bank", "link", "nearest_even", "answered")

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from support import ROOT, resolved, write
 
-from cognimat import standalone
 from cognimat.backends import Blueprint
 from cognimat.boards import protocol
 from cognimat.checkpoint import Checkpoint
+from cognimat.flows.loops import check_loop, cycles_per_step, loop_of
 from cognimat.golden import cart_pole
 from cognimat.golden.jit import c_function
 from cognimat.hdl import cart_pole as rtl
@@ -23,7 +23,7 @@ from cognimat.sim.wired import Wired
 from cognimat.spec.cart_pole import STATE
 from cognimat.spec.loop import BUDGET, ENDLESS, LoopDesign
 from cognimat.spec.state import state_sha256
-from cognimat.standalone import ChipLoop, GoldenLoop, check_loop, loop_of
+from cognimat.standalone import ChipLoop, GoldenLoop
 
 EXAMPLE = ROOT / "examples" / "standalone.toml"
 SMALL = {"features.tilings": 1, "features.tiles": 2, "traces.length": 1, "traces.delay": 0}
@@ -118,7 +118,7 @@ def test_a_host_can_feed_the_cog_while_the_plant_stands_still():
 
 def test_the_loop_adds_four_cycles_to_the_cogs_latency():
     blueprint = Blueprint.of(resolved(EXAMPLE))
-    assert standalone.cycles_per_step(blueprint) == blueprint.cog().latency + 4
+    assert cycles_per_step(blueprint) == blueprint.cog().latency + 4
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cognimat import progress, standalone
+from cognimat import progress
 from cognimat.backends import Blueprint
 from cognimat.boards.build import Bitstream, Plan, Resources
 from cognimat.boards.clock import clock_of
@@ -15,6 +15,7 @@ from cognimat.boards.families import FAMILIES
 from cognimat.boards.shell import shell_of
 from cognimat.errors import CheckFailed, InputError
 from cognimat.files import write_atomically
+from cognimat.flows import loops
 from cognimat.flows.learning import warn_if_unevolved
 from cognimat.kinds import find_kind
 from cognimat.pins.design import timing_facts
@@ -104,7 +105,7 @@ class Build:
 
     def _cycles_per_step(self) -> float:
         if self.blueprint.spec.hardware.has_plant:
-            return standalone.cycles_per_step(self.blueprint)
+            return loops.cycles_per_step(self.blueprint)
         engine = Pysim(self.blueprint.cog())
         engine.run(np.zeros((_MEASURED_STEPS + 1, engine.sample_words), np.uint32))
         return engine.cycles / _MEASURED_STEPS

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from cognimat import progress, standalone
+from cognimat import progress
 from cognimat.backends import Blueprint
 from cognimat.boards.catalogue import find_board
 from cognimat.boards.host import PortError
 from cognimat.boards.programmer import Programmer
 from cognimat.errors import ToolError
+from cognimat.flows import loops
 from cognimat.flows.build import build
 from cognimat.sim.lockstep import Outcome, compare_results, compare_states
 from cognimat.sim.serial_engine import SIMULATED, Armed, SerialEngine, connect
@@ -95,7 +96,11 @@ def _reach(blueprint: Blueprint, programmer: Programmer, port: str | None) -> Se
 def self_test(blueprint: Blueprint, engine: SerialEngine) -> Outcome:
     """Of a board that was just loaded. After a pass, it is as if there had been no test."""
     if blueprint.spec.hardware.has_plant:  # what it has learnt by now is the test
-        outcome = standalone.check_loop(blueprint, engine, STEPS)
+        try:
+            outcome = loops.check_loop(blueprint, engine, STEPS)
+        except ToolError:
+            engine.set_budget(ENDLESS)
+            raise
         if not outcome.mismatch:
             engine.set_budget(ENDLESS)
         return outcome

@@ -9,13 +9,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cognimat import progress, standalone
+from cognimat import progress
 from cognimat.backends import Blueprint, has_verilator, simulator
 from cognimat.boards.catalogue import find_board
-from cognimat.boards.clock import POWER_ON_MICROSECONDS, clock_of
+from cognimat.boards.clock import POWER_ON_MICROSECONDS
 from cognimat.boards.shell import core_of
 from cognimat.boards.synthesis import Synthesis
 from cognimat.errors import CheckFailed, InputError, suggest
+from cognimat.flows import loops
 from cognimat.flows.build import Build
 from cognimat.golden.jit import Numbers
 from cognimat.kinds import find_kind
@@ -101,16 +102,12 @@ def _verify(
         steps = min(effort.steps, affordable)
     spec, steps = blueprint.spec, steps or effort.steps
     looped, facts = spec.hardware.has_plant, {}
-    job = partial(_lockstep, blueprint, steps, effort)
-
-    def core() -> Any:
-        """What is synthesised apart from the shell."""
-        return core_of(spec, blueprint.cog(), clock_of(spec).hz)
+    job, core = partial(_lockstep, blueprint, steps, effort), partial(loops.loop_of, blueprint)
 
     def check_loop() -> Outcome:
         with progress.bar("Verifying the loop with its plant"):
             with closing(simulator(spec, core(), level)) as engine:
-                return standalone.check_loop(blueprint, engine, steps, effort.task_holds)
+                return loops.check_loop(blueprint, engine, steps, effort.task_holds)
 
     if level == "cocotb":
         from cognimat.sim.cocotb_runner import run_under_cocotb
@@ -177,7 +174,7 @@ def _verify_bitstream(build: Build, steps: int | None) -> dict[str, Any]:
     with progress.bar("Verifying", steps) as advance:
         if design:
             with closing(engine):
-                outcome = standalone.check_loop(blueprint, engine, steps)
+                outcome = loops.check_loop(blueprint, engine, steps)
         else:
             outcome = _lockstep(blueprint, steps, effort, engine, advance)
     outcome.cycles_per_step = None  # the link sets the pace

@@ -10,7 +10,8 @@ from unittest import mock
 from amaranth import Cat, Elaboratable, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 
-from cognimat.boards import protocol, shell
+from cognimat.boards import link as serial_link
+from cognimat.boards import protocol
 from cognimat.hdl.bus import Bus
 from proofs.bench import Bench
 
@@ -42,7 +43,7 @@ class _Bytes(Elaboratable):
 class ExactlyOnce(Bench):
     depth = 2
 
-    def __init__(self, frames, module=shell):
+    def __init__(self, frames, module=serial_link):
         super().__init__()
         self._frames, self._uart = frames, _Bytes()
         i, o = (stream.Signature(8 * n) for n in (frames.request_bytes, frames.reply_bytes))
