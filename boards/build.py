@@ -1,5 +1,6 @@
 """From a cog to a bitstream, with the checks that one must pass before it is offered."""
 
+import inspect
 import json
 import re
 import warnings
@@ -106,7 +107,7 @@ class Plan:
             return [folder / name for name in (self._json, "top.rpt", "top.tim")]
 
         inputs = [*self.sources.values(), netlist.sha256, *packing, *self.tools.values()]
-        return cached("linked", inputs, link)
+        return cached("linked", [*inputs, inspect.getsource(fanout)], link)
 
     def run(self, target_mhz: float, remedies: Remedies) -> Bitstream:
         board, family = self._board, self._family
@@ -124,13 +125,18 @@ class Plan:
             yowasp.run(family.packer, *self._pack, cwd=folder)
             return [folder / name, folder / "report.json", folder / "top.tim"]
 
+        tries: dict[float, tuple[Path, dict[str, Any]]] = {}
         for seed in SEEDS:
             arguments = route + ["--seed", str(seed)] * (seed is not None)
             inputs = [linked.name, *arguments, *self._pack]
             folder = cached("bitstreams", inputs, partial(place_and_route, arguments))
             report = json.loads((folder / "report.json").read_text())
-            if not narrowly_missed(report, target_mhz):
+            for clock in report.get("fmax", {}).values():
+                clock["achieved"] = min(clock["achieved"], family.ceiling_mhz)
+            tries[_share_reached(report, target_mhz)] = folder, report
+            if not 1 - NARROWLY < max(tries) < 1:
                 break
+        folder, report = tries[max(tries)]
         fmax = check_timing(report, target_mhz, remedies)
         logs = {
             "yosys.log": netlist.file.with_name("yosys.log"),
@@ -182,10 +188,9 @@ def check_fit(resources: Resources, board: Board, remedies: Remedies) -> None:
         )
 
 
-def narrowly_missed(report: dict[str, Any], target_mhz: float) -> bool:
+def _share_reached(report: dict[str, Any], target_mhz: float) -> float:
     clocks = report.get("fmax", {}).values()
-    reached = min((c["achieved"] / max(target_mhz, c["constraint"]) for c in clocks), default=1)
-    return bool(1 - NARROWLY < reached < 1)
+    return float(min((c["achieved"] / max(target_mhz, c["constraint"]) for c in clocks), default=1))
 
 
 def check_timing(report: dict[str, Any], target_mhz: float, remedies: Remedies) -> float:

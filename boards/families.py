@@ -1,5 +1,6 @@
 """What differs between the FPGA families: their blocks, and how the tools are run for them."""
 
+import math
 from dataclasses import dataclass
 
 
@@ -19,6 +20,8 @@ class Family:
     dsp_bits: int  #: Of each operand.
     dsp_least_product: int  #: A narrower product is made of logic.
     multipliers_timed: bool
+    #: What the paths allow that nextpnr does not time, where that is known.
+    ceiling_mhz: float = math.inf
 
 
 _18_KBIT = ((512, 36, 9), (1024, 18, 9), (2048, 9, 9), (4096, 4, 4), (8192, 2, 2), (16384, 1, 1))
@@ -80,6 +83,7 @@ FAMILIES = {
         dsp_bits=18,
         dsp_least_product=0,
         multipliers_timed=True,
+        ceiling_mhz=170,  # 5.8 ns from a block RAM's array to its own output register
     ),
     "gowin": Family(
         script=(

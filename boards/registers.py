@@ -36,8 +36,8 @@ def _multiplier(cell: Cell, nets: "_Nets") -> None:
 
 
 def _block_ram(cell: Cell, nets: "_Nets") -> None:
-    """At 36 bits, port B reads with the output pins of both ports, and both need the mode."""
-    wide = int(cell["parameters"]["DATA_WIDTH_B"], 2) == 36
+    """If a port has 36 bits, B reads with the output pins of both, and both need the mode."""
+    wide = 36 in (int(cell["parameters"][f"DATA_WIDTH_{port}"], 2) for port in "AB")
     for ports in ["AB"] if wide else ["A", "B"]:
         always = [cell["connections"][pin + ports[-1]] for pin in ("CE", "RST")] == [["1"], ["0"]]
         if always and nets.take_after(cell, rf"DO[{ports}]\d+"):

@@ -200,7 +200,8 @@ def test_the_ice40_shell_is_held_in_reset_until_block_ram_wakes(mhz, tmp_path):
     cycles = int(re.search(r"cell \$eq .*?connect \\B \d+'([01]+)", power_on, re.S)[1], 2)
     assert cycles / (mhz or 12) >= 10  # µs; the RAM needs about 3
     reset = re.search(r"cell \\top\.power_on .*?connect \\reset (\S+)", rtlil, re.S)[1]
-    assert reset in re.search(r"cell \\top\.shell .*?\n  end", rtlil, re.S)[0]
+    tree = re.search(rf"connect \\D {{ (\S+) \[2:0\] {re.escape(reset)} \[0\] }}", rtlil)[1]
+    assert f"{tree} [3]" in re.search(r"cell \\top\.shell .*?\n  end", rtlil, re.S)[0]
 
 
 def test_the_delay_counts_from_the_plls_last_lock():
