@@ -19,6 +19,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.np.arrayobj import populate_array
 
+from cognimat.errors import ToolError
 from cognimat.golden import declarations, intrinsics
 from cognimat.golden.machine_code import Compiled, target_machine
 
@@ -111,6 +112,8 @@ def _register(declared: declarations.Declaration) -> None:
 
 @cache
 def _dispatcher(function: Callable[..., Any]) -> Any:
+    if numba.config.DISABLE_JIT:
+        raise ToolError("the models cannot be compiled; unset NUMBA_DISABLE_JIT")
     return numba.njit(**_OPTIONS)(function)
 
 

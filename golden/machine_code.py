@@ -20,6 +20,7 @@ from llvmlite import binding as llvm
 from cognimat import files
 from cognimat.golden.declarations import DECLARED
 from cognimat.golden.marshalling import Marshalled
+from cognimat.golden.sources import module_digest, source_digest
 
 _ENTRY = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_char_p, ctypes.c_char_p)
 _lock = threading.RLock()
@@ -119,7 +120,7 @@ def _setting() -> str:
     versions = [sys.version, *map(metadata.version, ("numba", "llvmlite", "numpy"))]
     digest, root = hashlib.sha256(repr((versions, _processor())).encode()), Path(files.__file__)
     for folder in (Path(__file__).parent, root.with_name("tasks"), root.with_name("spec")):
-        digest.update(_digest(folder))
+        digest.update(source_digest(folder))
     return digest.hexdigest()[:16]
 
 
@@ -134,11 +135,9 @@ def _name_on_disk(key: tuple[Any, ...]) -> str | None:
         homes |= {_home(declared.name.__module__) for declared in DECLARED}
     digest = hashlib.sha256(repr([_spelt(part) for part in parts]).encode())
     for home in sorted(homes - {"cognimat"}):
-        module = sys.modules.get(home)
-        places = getattr(module, "__path__", None) or [getattr(module, "__file__", None)]
-        if not all(place and Path(place).exists() for place in places):
+        if not (source := module_digest(home)):
             return None
-        digest.update(b"".join(_digest(Path(place)) for place in places))
+        digest.update(source)
     return digest.hexdigest()[:32]
 
 
@@ -163,12 +162,6 @@ def _spelt(part: Any) -> Any:
         return part
     place = list(part.__code__.co_positions()) if hasattr(part, "__code__") else None  # of a lambda
     return part.__module__, part.__qualname__, place
-
-
-@cache
-def _digest(place: Path) -> bytes:
-    sources = sorted(place.rglob("*.py")) if place.is_dir() else [place]
-    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
 
 
 def _processor() -> tuple[str, str, str]:

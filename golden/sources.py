@@ -1,4 +1,4 @@
-"""The source of code from outside cognimat, for the caches that must not outlive an edit to it."""
+"""Digests of source code, for the caches that must not outlive an edit to it."""
 
 import hashlib
 import sys
@@ -21,10 +21,22 @@ def _digest(definition: Any) -> str:
     name = definition.__module__.partition(".")[0]
     if name in _OURS:
         return ""
-    module = sys.modules.get(name)
-    files = [file for path in getattr(module, "__path__", ()) for file in Path(path).rglob("*.py")]
-    files = sorted(files) or [Path(getattr(module, "__file__", None) or "")]
-    texts = [file.read_bytes() for file in files if file.is_file()]
-    if not texts:  # it was typed at a prompt, so no earlier result can be known to hold
+    if not (source := module_digest(name)):  # so no earlier result can be known to hold
         return uuid.uuid4().hex[:16]
-    return hashlib.sha256(repr([name, texts]).encode()).hexdigest()[:16]
+    return hashlib.sha256(name.encode() + source).hexdigest()[:16]
+
+
+def module_digest(name: str) -> bytes | None:
+    """Of an imported module or a whole package. None for one that was typed at a prompt."""
+    module = sys.modules.get(name)
+    places = getattr(module, "__path__", None) or [getattr(module, "__file__", None) or ""]
+    if not all(place and Path(place).exists() for place in places):
+        return None
+    return b"".join(source_digest(Path(place)) for place in places)
+
+
+@cache
+def source_digest(place: Path) -> bytes:
+    """Of a file, or of all the Python in a folder."""
+    sources = sorted(place.rglob("*.py")) if place.is_dir() else [place]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).digest()
