@@ -12,7 +12,7 @@ import safetensors.numpy
 from cognimat import kinds
 from cognimat.errors import InputError, blame
 from cognimat.files import write_atomically
-from cognimat.spec.schema import Spec, flatten
+from cognimat.spec.schema import Spec, assign, flatten
 from cognimat.spec.state import State, state_sha256, within
 
 log = logging.getLogger(__name__)
@@ -98,6 +98,7 @@ class Checkpoint:
         then, now = flatten(self.spec.given()), flatten(json.loads(_json(spec.given())))
         kind = kinds.find_kind(self.spec.kind)
         keys, free = {*spec.written, *self.spec.written, *kind.pinned}, (*_FREE, *kind.free)
+        keys |= spec.implied - self.spec.implied
         if "task.csv" not in then:  # a log may grow, but an environment must keep its spaces
             keys |= {key for key in then | now if key.startswith(_SPACES)}
         for one, other in ((spec, self.spec), (self.spec, spec)):
@@ -131,6 +132,9 @@ class Checkpoint:
             log.warning("The run goes on from the checkpoint's seed, %s.", self.spec.seed)
         kept = {k: v for k, v in changes.items() if k in now and not k.startswith("io.")}
         data = self.spec.changed(kept).given()
+        for key in changes.keys() - now.keys():
+            if key.startswith("population."):  # a list would stand over the key that replaces it
+                data = assign(data, {key: None})
         data["io"] = spec.given().get("io")
         for section in ("hardware", "numbers")[: 1 + reformatted]:
             data[section] = spec.given()[section]

@@ -11,12 +11,13 @@ from support import KIND, ROOT, declared, resolved, write
 import cognimat
 from cognimat.backends import Blueprint
 from cognimat.checkpoint import Checkpoint
+from cognimat.flows.loops import check_loop, loop_of
 from cognimat.sim.lockstep import Lockstep
 from cognimat.sim.native import Native
 from cognimat.sim.wired import Wired
 from cognimat.spec.loop import BUDGET, LoopDesign
 from cognimat.spec.state import state_sha256, within
-from cognimat.standalone import ChipLoop, check_loop, loop_of, twin_of
+from cognimat.standalone import ChipLoop, twin_of
 
 FAST, POPULATION = (ROOT / "examples" / f"{name}.toml" for name in ("fast", "population"))
 SMALL = {"features.tilings": 2, "features.tiles": 2, "traces.length": 3, "traces.slots": 2}
@@ -124,7 +125,8 @@ def test_a_population_learns_and_scores_its_median(cli):
         (FAST, "traces.delay=0", "traces.delay: must be at least 1"),
         (FAST, "actor.rule=q", "actor."),
         (FAST, "traces.kind=replacing", "hardware.source: needs the sparse store"),
-        (FAST, "traces.store=dense", "hardware.pipelined: has no meaning"),
+        (FAST, "traces.store=dense", "hardware.source: needs the sparse store, and"),
+        (POPULATION, "task.gym=MountainCar-v0", "population: needs the plants on the chip"),
         (POPULATION, "hardware.source=link", 'hardware.source: must be "plants"'),
         (POPULATION, "population.size=3", "population.critic.alpha: give one entry, or one for"),
         (POPULATION, "population.actor.alpha=[0.1, 99, 0.1, 0.1]", "population.actor.alpha[1]: "),
@@ -142,3 +144,32 @@ def test_only_cartpole_can_be_interleaved(cli):
     answer = cli("build", write(), "--set", "hardware.source=plants")
     assert answer.status == 2
     assert "tiny.toml: hardware.source: the one plant that can go on the chip" in answer.err
+
+
+def test_a_key_that_a_population_varies_cannot_be_set_too():
+    with pytest.raises(cognimat.InputError, match=r"no effect beside population\.critic\.alpha"):
+        resolved(POPULATION, {"critic.alpha": 0.001})
+
+
+def test_the_formats_hold_the_largest_of_a_list_too():
+    spec = resolved(POPULATION, SMALL | {"population.actor.alpha": [0.01, 4]})
+    assert spec.numbers.alpha.max_code * spec.numbers.alpha.step > 4
+
+
+def stored(spec):
+    return Checkpoint(spec, KIND.layout(spec).state.initial(), True, 0)
+
+
+def test_a_resumed_population_can_drop_a_list():
+    keys = cognimat.load(POPULATION, SMALL).given()
+    del keys["population"]["actor"]
+    spec = cognimat.resolve(cognimat.load(keys, {"actor.alpha": 0.25}))
+    resumed = stored(resolved(POPULATION, SMALL)).reconcile(spec)
+    assert (list(resumed.population.varied()), resumed.actor.alpha) == (["critic.alpha"], 0.25)
+
+
+def test_a_checkpoints_short_delay_does_not_slow_a_pipeline_unasked():
+    checkpoint, keys = stored(declared()), {"hardware.pipelined": True}
+    with pytest.raises(cognimat.InputError, match="is 4 in this checkpoint and 32"):
+        checkpoint.reconcile(declared(keys))
+    assert checkpoint.reconcile(declared(keys | {"traces.delay": 4})).hardware.pipelined

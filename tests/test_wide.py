@@ -8,6 +8,7 @@ from test_family_lockstep import MEMBERS
 import cognimat
 from cognimat.backends import cog_of
 from cognimat.errors import InputError
+from cognimat.flows.sweep import sweep
 from cognimat.flows.verify import verify
 from cognimat.kinds import find_kind
 
@@ -110,3 +111,14 @@ def test_the_examples_have_few_enough_cycles_for_their_rates(example, least):
     cog = cog_of(spec)
     weights = sum(array.size for array in cog.layout.state if array.name.endswith(".weight"))
     assert weights * spec.hardware.clock_mhz * 1e6 / cog.interval >= least
+
+
+def test_each_seed_of_a_sweep_draws_its_own_reservoir(tmp_path):
+    spec = cognimat.load(RESERVOIR, {"net.neurons": 9})
+    (point,) = sweep(spec, tmp_path, {"net.reservoir": [0.5]}, seeds=2, workers=1)["points"]
+    assert len(set(point["scores"])) == 2
+
+
+def test_a_reservoir_that_was_written_out_starts_no_search():
+    weights = resolved(RESERVOIR, keys := {"net.neurons": 9}).net.weights
+    assert resolved(RESERVOIR, keys | {"net.weights": weights}).evolve.evaluations == 0

@@ -1,6 +1,7 @@
 """Independent learners on one chip, which differ in their seeds and their step sizes."""
 
 from cognimat.errors import InputError
+from cognimat.spec import cart_pole
 from cognimat.spec.actor_critic.schema import ActorCriticSpec
 from cognimat.spec.refusals import one_for_each
 
@@ -11,14 +12,24 @@ FULL_RATE = 32
 def resolve_speed(spec: ActorCriticSpec) -> ActorCriticSpec:
     """A population implies the plants on the chip, and those imply the pipeline."""
     if spec.population:
-        spec = spec.defaulting({"hardware.source": "plants"})
+        written, spec = spec.written, spec.defaulting({"hardware.source": "plants"})
         if spec.hardware.source != "plants":
             raise InputError('must be "plants" for a [population]', key="hardware.source")
+        if spec.task.gym != cart_pole.TASK:
+            raise InputError(
+                f'needs the plants on the chip, which are task.gym = "{cart_pole.TASK}"; for '
+                "another task, use `cognimat sweep`",
+                key="population",
+            )
         assert spec.population
         size, varied = spec.population.size, spec.population.varied()
         spec = one_for_each(spec, size, "learners", *(f"population.{key}" for key in varied))
         # The learners share their formats, which must be fine enough for the least of each.
-        spec = spec.defaulting({k: min(filter(None, v), default=0.0) for k, v in varied.items()})
+        least = {key: min(filter(None, values), default=0.0) for key, values in varied.items()}
+        spec = spec.defaulting(least)
+        for key in sorted(written & least.keys()):
+            if spec.keys()[key] != least[key]:
+                raise InputError(f"has no effect beside population.{key}; change that", key=key)
     if spec.hardware.source == "plants":
         spec = spec.defaulting({"hardware.pipelined": True, "traces.slots": FULL_RATE})
     if spec.hardware.pipelined:

@@ -47,6 +47,10 @@ def resolve_numbers(spec: ActorCriticSpec) -> ActorCriticSpec:
     gammas = [critic.gamma, *(values.gamma if values else ())]
     decays = [*np.multiply(gammas, [critic.lambda_, *(values.lambda_ if values else ())])]
     decays += [gamma * (spec.actor.lambda_ or 0) for gamma in gammas]
+    varied = spec.population.varied() if spec.population else {}
+    lambdas = (*varied.get("critic.lambda", ()), *varied.get("actor.lambda", ()))
+    decays += [critic.gamma * lambda_ for lambda_ in lambdas]
+    largest_alpha = max(actor_alpha, 1, *varied.get("actor.alpha", ()))
     shared = ((spec.features.tilings or 1) - 1).bit_length()  # the tilings share each sum
     # The scale of rewards allows for horizons of up to 1,000 steps.
     horizon = max((1 / (1 - gamma) for gamma in gammas if gamma < 1), default=1)
@@ -68,7 +72,7 @@ def resolve_numbers(spec: ActorCriticSpec) -> ActorCriticSpec:
         "preference": "Q4.4",
         "probability": "UQ1.8",
         "alpha": _signed(
-            1 + int(max(actor_alpha, 1)).bit_length(), _bits_for(*alphas, actor_alpha, spare=4)
+            1 + int(largest_alpha).bit_length(), _bits_for(*alphas, actor_alpha, spare=4)
         ),
         "gamma": _signed(2, _bits_for(*gammas, *(1 - gamma for gamma in gammas), spare=4)),
         "decay": f"UQ1.{max(7, _bits_for(*decays, *(1 - decay for decay in decays), spare=1))}",

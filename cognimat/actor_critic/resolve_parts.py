@@ -84,11 +84,15 @@ def resolve_store(spec: ActorCriticSpec) -> ActorCriticSpec:
         "decay by shifts": spec.traces.decay == "shift",
     }
     needed = [part for part, present in dense_only.items() if present]
-    if needed and (spec.hardware.pipelined or spec.hardware.source == "plants"):
-        key = "hardware.source" if spec.hardware.source == "plants" else "hardware.pipelined"
-        raise InputError(
-            f"needs the sparse store, which cannot hold {needed[0]}; leave it out", key=key
-        )
+    sparse_only = {  # each implies the next
+        "population": spec.population,
+        "hardware.source": spec.hardware.source == "plants",
+        "hardware.pipelined": spec.hardware.pipelined,
+    }
+    for key, present in sparse_only.items():
+        if present and (needed or spec.traces.store == "dense"):
+            cause = f"which cannot hold {needed[0]}" if needed else 'and traces.store is "dense"'
+            raise InputError(f"needs the sparse store, {cause}; leave one of them out", key=key)
     spec = spec.defaulting({"traces.store": "dense" if needed else "sparse"})
     if spec.traces.store == "sparse":
         if needed:

@@ -46,12 +46,13 @@ def resolve(spec: DynamicNetSpec) -> DynamicNetSpec:
         "evolve.structure": ["synapses", "activations", "neurons"],
         "evolve.max_neurons": min(spec.net.neurons + 4, 4096),
     }
-    drawn = spec.net.reservoir is not None and spec.net.weights is None
-    spec = spec.defaulting(plain | ({"evolve.evaluations": 0} if drawn else {}))
+    if spec.net.reservoir is not None:
+        plain["evolve.evaluations"] = 0
+    spec = spec.defaulting(plain)
     spec.evolve.check()
     spec = spec.parse(spec.everything(), spec.file)
     design_of(spec)
-    return _draw_reservoir(spec) if drawn else spec
+    return _draw_reservoir(spec) if spec.undrawn else spec
 
 
 def _draw_reservoir(spec: DynamicNetSpec) -> DynamicNetSpec:

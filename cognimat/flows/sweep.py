@@ -48,7 +48,10 @@ def sweep(
     with executor_for(("sweep", grid, backend), spec, out, workers, scheduler) as executor:
         with progress.bar("Resolving", size) as advance:
             resolved = executor.map([(_resolved, each) for each in changed], advance)
-        specs = [spec.parse(keys, spec.file) for keys in resolved]
+        specs = [
+            each if each.undrawn else spec.parse(keys, spec.file)
+            for each, keys in zip(changed, resolved, strict=True)
+        ]
         jobs = [(_outcome, s, backend == "fixed", s.seed + n) for s in specs for n in range(seeds)]
         with progress.bar(f"Sweeping {size:,} points", len(jobs)) as advance:
             outcomes = executor.map(jobs, advance)
@@ -78,6 +81,8 @@ def _resolved(spec: Spec) -> dict[str, Any]:
 
 
 def _outcome(spec: Spec, fixed: bool, seed: int) -> tuple[float | None, float | None]:
+    if spec.undrawn:
+        spec = resolve(spec.changed({"seed": seed}))
     score, _, levels = trial(spec, fixed, False, seed)
     return score, None if score is None else float(np.mean(levels))
 

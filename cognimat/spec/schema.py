@@ -119,6 +119,16 @@ class Spec(Section):
         """Whether the score is that of sampled actions, so that a frozen cog must still draw."""
         return False
 
+    @property
+    def implied(self) -> frozenset[str]:
+        """The keys whose defaults follow from ``[hardware]``, and that shape the state."""
+        return frozenset()
+
+    @property
+    def undrawn(self) -> bool:
+        """Whether resolving will draw weights from the seed."""
+        return False
+
     def as_written(self, keys: Iterable[str]) -> Self:
         copy = self.model_copy()
         copy._written = frozenset(keys)

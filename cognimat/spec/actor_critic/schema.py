@@ -160,6 +160,11 @@ class ActorCriticSpec(Spec):
         return self.score.policy == "sampled"
 
     @property
+    def implied(self) -> frozenset[str]:
+        delay = ["traces.delay"] * bool(self.hardware.pipelined)
+        return frozenset(delay + ["traces.slots"] * (self.hardware.source == "plants"))
+
+    @property
     def channels(self) -> Values:
         """`values`, where it is known to be there."""
         assert self.values

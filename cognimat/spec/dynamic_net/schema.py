@@ -88,3 +88,7 @@ class DynamicNetSpec(Spec):
     evolve: NetEvolve = Field(default_factory=NetEvolve)
     numbers: NetNumbers = Field(default_factory=NetNumbers)
     score: Score = Field(default_factory=Score)
+
+    @property
+    def undrawn(self) -> bool:
+        return self.net.reservoir is not None and self.net.weights is None
