@@ -3,6 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
+from support import KIND, MOUNTAINCAR, resolved
 
 from cognimat.tasks.twins import RESET_DRAWS, STATE_SIZE, TWINS, find_twin
 
@@ -35,3 +36,8 @@ def test_a_twin_follows_gymnasium(name, options):
             assert twin.step(state, np.array(action, float).reshape(1), out) == terminated
             assert out[size] == pytest.approx(reward, abs=1e-4)
             done, steps = terminated or truncated, steps + 1
+
+
+def test_an_episode_with_no_time_limit_ends_at_the_cap():
+    keys = {"task.options.max_episode_steps": -1, "score.step_cap": 50, "score.per_step": False}
+    assert KIND.score(resolved(MOUNTAINCAR, keys), {}, fixed=True, quick=True) == -50

@@ -51,7 +51,8 @@ class Episodes:
             return total / (steps if rule.per_step else len(seeds)), steps
 
         if not at_random and (quick or task.plant) and (twin := self._twin(task)):
-            twin = twin._replace(time_limit=min(twin.time_limit, rule.step_cap))
+            limits = (twin.time_limit, rule.step_cap)  # to Gymnasium, −1 is no limit
+            twin = twin._replace(time_limit=min(limit for limit in limits if limit > 0))
             play = TwinSession(cog, twin, 0, task.observe).player(_starts(seeds))
             yield lambda: scored(*play())
         else:

@@ -15,7 +15,7 @@ from cognimat.spec import cart_pole as plant
 from cognimat.spec.loop import STEPS, LoopDesign
 from cognimat.spec.state import State
 from cognimat.tasks.samples import FIRST, REWARD, SLOT, TERMINATED, TRUNCATED
-from cognimat.tasks.session import EPISODES, RETURNS, REWARDS, Session
+from cognimat.tasks.session import EPISODES, RETURNS, REWARDS, Session, record
 
 _BITS, _QUANTITIES = plant.UNIFORM.width, len(plant.STATE)
 _COLUMNS = _QUANTITIES - REWARD  #: Of one learner's sample.
@@ -70,9 +70,7 @@ def _interleave(cog: Wiring, p: _Plants, slot: int, turns: int, recording: Numbe
             return status
         for n in range(learners):
             p.action[n, now] = cog.result.reals[n * answered]
-        if turn < len(recording):
-            for i in range(len(cog.sample.codes)):
-                recording[turn, i] = cog.sample.codes[i]
+        record(cog.sample, recording, turn)
     return DONE
 
 
