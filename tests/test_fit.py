@@ -11,6 +11,7 @@ from support import write
 
 import cognimat
 from cognimat.cognitive_map import fit, map_of, read_map
+from cognimat.cognitive_map.headings import check_headings
 from cognimat.kinds import find_kind
 from cognimat.spec.cognitive_map.design import MapDesign
 from cognimat.tasks.reconstruction import Misfit
@@ -215,3 +216,8 @@ def test_a_large_fitted_map_opens_again(cli):
     assert Path(result["spec"]).stat().st_size > 1 << 20
     weights = cognimat.resolve(cognimat.load(result["spec"])).graph.weights
     assert weights == [edge["weight"] for edge in result["edges"]]
+
+
+def test_short_words_that_differ_by_a_letter_are_different_words(caplog):
+    check_headings(["Date", "Pump A"], ["Rate", "Pump B"])
+    assert "Not measured" in caplog.text

@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 _UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 #: Outside these lengths, one letter makes another word, or the name is a sentence.
-_MISSPELT_LETTERS = range(4, 100)
+_MISSPELT_LETTERS = range(6, 100)
 _SHOWN = 8
 
 
