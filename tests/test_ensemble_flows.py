@@ -55,7 +55,7 @@ def test_a_net_is_bit_exact(keys, tmp_path):
 def test_a_run_resumes_in_the_middle_of_a_pattern_on_another_back_end(cli):
     unbroken = train(cli, spec=write(TINY))
     assert (unbroken["score"], unbroken["counters"]["releases"]) == (5 / 7, 2)
-    assert "2 ensembles were forgotten" in unbroken["advice"][0]
+    assert "forgotten or learnt afresh 2 times" in unbroken["advice"][0]
     train(cli, "--steps", 25, "--backend", "rtl")
     assert train(cli, "--resume", SAVED)["state_sha256"] == unbroken["state_sha256"]
     with cognimat.open("tiny.toml", "rtl", checkpoint=SAVED) as net:

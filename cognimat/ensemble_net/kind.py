@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from cognimat.ensemble_net.resolve import resolve
 from cognimat.kinds import Kind
+from cognimat.report.advice import Remarks, remarks_on
 from cognimat.spec.ensemble_net.design import EnsembleDesign
 from cognimat.spec.ensemble_net.schema import Constants, EnsembleNetSpec, Mechanisms
 from cognimat.spec.state import Layout, State
@@ -21,13 +22,12 @@ if TYPE_CHECKING:
     from cognimat.sim.lockstep import Stretch
     from cognimat.tasks.session import Session
 
-#: A counter, the share of the samples from which it matters, and what it then says.
-_ADVICE = (
-    ("links.refused", 0, "A link found no slot {:,} times; raise net.volume."),
-    ("releases", 0, "{:,} ensembles were forgotten or learnt afresh; raise net.neurons."),
-    ("saturations.sum", 0.01, "S saturated {:,} times; give numbers.sum more integer bits."),
-    ("saturations.slope", 0.01, "K saturated {:,} times; give numbers.slope more integer bits."),
-)
+_REMARKS: Remarks = {
+    "links.refused": (0, "A link found no slot", "raise net.volume"),
+    "releases": (0, "An ensemble was forgotten or learnt afresh", "raise net.neurons"),
+    "saturations.sum": (0.01, "S saturated", "give numbers.sum more integer bits"),
+    "saturations.slope": (0.01, "K saturated", "give numbers.slope more integer bits"),
+}
 
 
 class EnsembleNetKind(Kind[EnsembleNetSpec]):
@@ -97,11 +97,7 @@ class EnsembleNetKind(Kind[EnsembleNetSpec]):
         return stimulus(spec, length)
 
     def advice_for(self, spec: EnsembleNetSpec, state: State) -> list[str]:
-        return [
-            text.format(int(state[counter]))
-            for counter, share, text in _ADVICE
-            if state[counter] > share * state["samples"]
-        ]
+        return remarks_on(state, _REMARKS)
 
     def facts(self, spec: EnsembleNetSpec) -> dict[str, str]:
         task, design = spec.task, EnsembleDesign(spec)
