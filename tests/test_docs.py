@@ -79,3 +79,8 @@ def test_links_and_names_lead_somewhere(page):
         assert (ROOT / path).exists(), path
     for name in re.findall(r"`(cognimat(?:\.\w+)+)", text):
         pkgutil.resolve_name(name)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/boards.md"])
+def test_untried_boards_are_marked(page):
+    assert "No bitstream has been tried on a physical board" in (ROOT / page).read_text()

@@ -320,3 +320,7 @@ def test_a_users_text_stays_text(cli):
     assert (answer.status, answer.json["module"]) == (0, "cognimat_2_stop")
     assert r"| Task | \<i\>a\|b.csv |" in Path("export/cognimat_2_stop.md").read_text()
     assert icarus(Path("export"), "cognimat_2_stop").stdout.startswith("PASS")
+
+
+def test_the_data_sheet_says_what_a_collision_may_give(folder):
+    assert "No result depends on a read" in (folder / f"{NAME}.md").read_text()

@@ -71,8 +71,9 @@ def test_the_activity_classes(state, name):
 
 
 @pytest.mark.verilator
-def test_the_activation_block_at_every_code():
-    curve = curve_of("Q5.4 Q3.9")
+@pytest.mark.parametrize("formats", ["Q5.4 Q3.9", "Q6.0 Q2.16"])
+def test_the_activation_block_at_every_code(formats):
+    curve = curve_of(formats)
     codes = np.arange(curve.potential.min_code, curve.potential.max_code + 1)
     inputs = [{"potential": p, "function": f} for f in range(4) for p in codes.tolist()]
     outputs = [y for f in range(4) for y in activated(Activations.of(curve), f, codes)]

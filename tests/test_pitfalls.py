@@ -103,7 +103,9 @@ class Products(Block):
 
 @pytest.mark.slow
 @pytest.mark.verilator
-@pytest.mark.parametrize("board", ["icebreaker", "ice40_hx8k_b_evn:ICE40HX8KBEVNPlatform"])
+@pytest.mark.parametrize(
+    "board", ["icebreaker", "ulx3s-85f", "ice40_hx8k_b_evn:ICE40HX8KBEVNPlatform"]
+)
 def test_constant_factors_survive_synthesis_with_and_without_dsp_blocks(board):
     cog = Cog(Products())
     cog.layout = Layout(

@@ -2,10 +2,12 @@
 
 import operator
 import sys
+import tomllib
+from importlib import metadata
 from pathlib import Path
 
 import pytest
-from support import write
+from support import ROOT, write
 
 from cognimat import ToolError
 from cognimat.hdl.cog import Cog
@@ -77,3 +79,10 @@ def test_a_testbench_that_did_not_pass_fails(cli, monkeypatch, testbench):
 def test_verilog_that_does_not_compile_fails():
     with pytest.raises(ToolError, match="syntax error"):
         run_under_cocotb(Cog(Director(Format(9, 7))), id, verilog="module cog(; endmodule")
+
+
+def test_only_the_installed_version_of_each_tool_is_allowed():
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    pins = dict(need.split("==") for need in needs if need.startswith("yowasp"))
+    assert len(pins) == 4
+    assert pins == {name: metadata.version(name) for name in pins}
