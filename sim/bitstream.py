@@ -45,7 +45,7 @@ def bitstream_verilog(bitstream: bytes, board: Board) -> str:
         folder = Path(scratch)
         (folder / "top.bin").write_bytes(bitstream)
         (folder / "top.pcf").write_text(pins)
-        yowasp.run("iceunpack", "top.bin", "top.asc", cwd=folder)
+        yowasp.run("icepack", "-u", "top.bin", "top.asc", cwd=folder)
         command = [str(program), "-d", package, "-n", MODULE, "-p", "top.pcf", "top.asc"]
         text = process.run("icebox_vlog", command, cwd=folder)
         multipliers = _multipliers(_icebox(program), folder / "top.asc", _nets(text))
