@@ -13,7 +13,7 @@ from typing import Any
 from amaranth.build import ResourceError
 from amaranth.hdl import UnusedElaboratable
 
-from cognimat.boards import fanout
+from cognimat.boards import fanout, seats
 from cognimat.boards.catalogue import Board
 from cognimat.boards.clock import Clock, Clocked
 from cognimat.boards.estimate import allot
@@ -109,6 +109,20 @@ class Plan:
         inputs = [*self.sources.values(), netlist.sha256, *packing, *self.tools.values()]
         return cached("linked", [*inputs, inspect.getsource(fanout)], link)
 
+    def _seats(self, linked: Path, route: list[str]) -> dict[str, str]:
+        """Routing the trial itself would be quicker, but its JSON loses the unused pins' ties."""
+        arguments = [*_less_the_output(route), "--no-route", "--write", "placed.json"]
+
+        def place(folder: Path) -> list[Path]:
+            _write(folder, self.sources | {self._json: (linked / self._json).read_text()})
+            yowasp.run(self._family.nextpnr, *arguments, cwd=folder)
+            placed = json.loads((folder / "placed.json").read_text())["modules"]["top"]
+            (folder / "seats.json").write_text(json.dumps(seats.better_seats(placed)))
+            return [folder / "seats.json"]
+
+        folder = cached("seats", [linked.name, *arguments, inspect.getsource(seats)], place)
+        return dict(json.loads((folder / "seats.json").read_text()))
+
     def run(self, target_mhz: float, remedies: Remedies) -> Bitstream:
         board, family = self._board, self._family
         self.check_estimate(remedies)
@@ -118,9 +132,14 @@ class Plan:
         route = [*self._place, *family.routing, "--freq", f"{self._clock.mhz:g}"]
         route += ["--timing-allow-fail", "--report", "report.json"]
         route += ["--no-tmdriv"] * (board.family == "ice40" and self._clock.mhz <= EASY_MHZ)
+        sites, dsp = {}, resources["dsp"]
+        if board.family == "ecp5" and dsp["used"] > seats.CROWDED * dsp["available"]:
+            sites = self._seats(linked, route)
 
         def place_and_route(arguments: list[str], folder: Path) -> list[Path]:
             _write(folder, self.sources | {self._json: (linked / self._json).read_text()})
+            if sites:
+                refine(folder / self._json, "top", partial(seats.seat, sites))
             yowasp.run(family.nextpnr, *arguments, cwd=folder)
             yowasp.run(family.packer, *self._pack, cwd=folder)
             return [folder / name, folder / "report.json", folder / "top.tim"]
@@ -128,7 +147,7 @@ class Plan:
         tries: dict[float, tuple[Path, dict[str, Any]]] = {}
         for seed in SEEDS:
             arguments = route + ["--seed", str(seed)] * (seed is not None)
-            inputs = [linked.name, *arguments, *self._pack]
+            inputs = [linked.name, *arguments, *self._pack, *sites.values()]
             folder = cached("bitstreams", inputs, partial(place_and_route, arguments))
             report = json.loads((folder / "report.json").read_text())
             for clock in report.get("fmax", {}).values():

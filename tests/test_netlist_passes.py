@@ -8,6 +8,7 @@ from support import declared
 from cognimat.backends import cog_of
 from cognimat.boards.catalogue import find_board
 from cognimat.boards.registers import absorb_registers
+from cognimat.boards.seats import better_seats
 from cognimat.boards.synthesis import Synthesis
 from cognimat.flows.verify import verify
 
@@ -41,3 +42,16 @@ def test_a_pipeline_uses_the_blocks_own_registers_and_equals_the_model(tmp_path)
     modes = {mode for cell in cells for mode in cell["parameters"].items()}
     assert modes >= {("REGMODE_B", "OUTREG"), ("REG_OUTPUT_CLK", "CLK0")}
     assert verify(spec, tmp_path, level="netlist", steps=2_000)["mismatches"] == 0
+
+
+def test_the_last_multiplier_is_not_left_across_the_chip():
+    def cell(kind, x, pin, net, direction):
+        pins = {"connections": {pin: [net]}, "port_directions": {pin: direction}}
+        return {"type": kind, "attributes": {"NEXTPNR_BEL": f"X{x}/Y10/SITE_0"}} | pins
+
+    cells = {}
+    for net, (logic, site) in enumerate([(10, 90), (20, 10), (50, 50)]):
+        cells[f"product{net}"] = cell("MULT18X18D", site, "P0", net, "output")
+        cells[f"reader{net}"] = cell("TRELLIS_FF", logic, "DI", net, "input")
+    sites = better_seats({"cells": cells})
+    assert list(sites.values()) == [f"X{x}/Y10/SITE_0" for x in (10, 50, 90)]
