@@ -29,7 +29,10 @@ MUTANTS, STEPS = 100, 10_000
 #: The second opinion on a survivor: stretches, and the samples in each.
 RETRIAL = 400, 100
 #: Mutating logic that synthesis would remove tells nothing.
-_TIDY = "proc -norom; flatten; opt -nosdff -nodffe; wreduce; opt_clean -purge; memory_collect"
+_TIDY = "proc -norom; flatten; opt_clean; opt -nosdff -nodffe; wreduce; opt_clean -purge"
+_TIDY += "; memory_collect"
+#: Pins that a RAM here need not have, and clocks, on which the selector would make a race.
+_SPARED = r"-port (RD_(ARST|SRST|EN)|\w*CLK) "
 _SELECTOR = 'reg [15:0] mutant; initial mutant = $c("atoi(getenv(\\"COGNIMAT_MUTANT\\"))");'
 
 _BOX = {"low": [-1.0, 0.0], "high": [1.0, 5.0]}
@@ -70,13 +73,15 @@ def _with_sources(cog):
 
 
 def mutated(cog, count):
-    """Yosys's command for each mutant, and Verilog in which the environment picks one, from 1."""
+    """Yosys's commands by their numbers, and Verilog in which the environment picks one."""
     design = _with_sources(cog)
     listing = f"mutate -list {count} -seed 1 -ctrl mutant 16 1 -o"
-    commands = yowasp.convert(listing, design, _TIDY)
+    listed = yowasp.convert(listing, design, _TIDY).splitlines()
+    commands = {int(line.split()[4]): line for line in listed if not re.search(_SPARED, line)}
     script = f"{_TIDY}; script mutants.ys; delete -port {TOP}/mutant"
-    verilog = yowasp.convert("write_verilog -noattr", design, script, {"mutants.ys": commands})
-    return commands.splitlines(), verilog.replace("wire [15:0] mutant;", _SELECTOR)
+    files = {"mutants.ys": "\n".join(commands.values())}
+    verilog = yowasp.convert("write_verilog -noattr", design, script, files)
+    return commands, verilog.replace("wire [15:0] mutant;", _SELECTOR)
 
 
 def verify(blueprint, engine, steps=STEPS):
@@ -106,7 +111,7 @@ def fates(blueprint, count):
 
     assert not fails(verify, 0), "the design fails with no mutant"
     assert not fails(retry, 0), "the design fails with no mutant"
-    for number, command in enumerate(commands, 1):
+    for number, command in commands.items():
         caught = fails(verify, number)
         yield command, "caught" if caught else "missed" if fails(retry, number) else "unseen"
 
