@@ -30,7 +30,8 @@ MUTANTS, STEPS = 100, 10_000
 RETRIAL = 400, 100
 #: Mutating logic that synthesis would remove tells nothing.
 _TIDY = "proc -norom; flatten; opt_clean; opt -nosdff -nodffe; wreduce; opt_clean -purge"
-_TIDY += "; memory_collect"
+#: A flip-flop whose output is mutated loses its initial value, so all are made to start at 0.
+_TIDY += "; memory_collect; zinit; opt_clean"
 #: Pins that a RAM here need not have, and clocks, on which the selector would make a race.
 _SPARED = r"-port (RD_(ARST|SRST|EN)|\w*CLK) "
 _SELECTOR = 'reg [15:0] mutant; initial mutant = $c("atoi(getenv(\\"COGNIMAT_MUTANT\\"))");'
@@ -80,7 +81,7 @@ def mutated(cog, count):
     commands = {int(line.split()[4]): line for line in listed if not re.search(_SPARED, line)}
     script = f"{_TIDY}; script mutants.ys; delete -port {TOP}/mutant"
     files = {"mutants.ys": "\n".join(commands.values())}
-    verilog = yowasp.convert("write_verilog -noattr", design, script, files)
+    verilog = yowasp.convert("write_verilog -noattr -noparallelcase", design, script, files)
     return commands, verilog.replace("wire [15:0] mutant;", _SELECTOR)
 
 
