@@ -7,7 +7,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-#: `endurance` takes a quarter of an hour, so it runs only when it is named.
+#: `endurance` takes many minutes, so it runs only when it is named.
 SECTIONS = ("learner", "dense", "calls", "kinds", "peers", "race", "growth", "endurance")
 
 
