@@ -6,7 +6,7 @@ import pytest
 from planting import planted
 from proofs.handshakes import Handshakes
 from proofs.hazards import Forwarding, Pipelined, Weights
-from proofs.link import ExactlyOnce
+from proofs.link import Conversation, ExactlyOnce
 from proofs.rounding import FORMATS, Rounding, Stages
 
 from cognimat.boards import link as serial_link
@@ -35,7 +35,7 @@ SEARCHES = {
     link_lane: (Forwarding, 12),
     evaluator: (lambda faulty: Weights(1, faulty), 10),
     banks: (Pipelined, 10),
-    serial_link: (lambda faulty: ExactlyOnce(Frames(1, 2, fingerprint=0x1234), faulty), 32),
+    serial_link: (Conversation, Conversation.CYCLES),
 }
 FAULTS = {
     "floor": (rounding, "kept.shift_left(how.added), Const(0, 1)", "kept, lost.all()"),
@@ -80,3 +80,8 @@ def test_the_rules_hold(proof):
 def test_a_planted_fault_breaks_its_rule(rule):
     bench, cycles = SEARCHES[FAULTS[rule][0]]
     assert broken_rules(bench(planted(*FAULTS[rule])), search=cycles, only=rule) == [rule]
+
+
+@pytest.mark.slow
+def test_the_sound_link_breaks_no_rule_in_that_conversation():
+    assert broken_rules(Conversation(), search=Conversation.CYCLES) == []

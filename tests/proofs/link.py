@@ -4,6 +4,7 @@ The rules find the frames and their checksums for themselves. The UART is left o
 answers whatever and whenever it likes.
 """
 
+from binascii import crc_hqx
 from types import SimpleNamespace
 from unittest import mock
 
@@ -156,3 +157,23 @@ class ExactlyOnce(Bench):
         for n in range(size + 2):
             turned = answer.rotate_right(8 * (min(max(n, 1), size) - 1))
             self._lemma(~greeted | loading | (sent != n) | (theirs == turned))
+
+
+class Conversation(ExactlyOnce):
+    """The same with one given host and cog. Over free bytes, a search drowns in the checksums."""
+
+    _PERIOD = 12
+    CYCLES = 5 * _PERIOD
+
+    def __init__(self, module=serial_link):
+        super().__init__(protocol.Frames(1, 2, fingerprint=0x1234), module)
+        read, write = (4 | operation for operation in (protocol.READ, protocol.WRITE))
+        # A greeting, a request, its retry, another with the same number, and a damaged one.
+        bodies = [bytes([header, 0x5A]) for header in (protocol.HELLO, read, read, write)]
+        frames = [body + crc_hqx(body, 0xFFFF).to_bytes(2) for body in bodies] + [bytes(4)]
+        line = [byte for frame in frames for byte in (*frame, *[-256] * (self._PERIOD - 4))]
+        script = Signal(9 * len(line), init=sum((b & 511) << 9 * n for n, b in enumerate(line)))
+        self._m.d.sync += script.eq(script >> 9)
+        heard, link = self._uart.received, self._link
+        self._assume(Cat(heard.payload, ~heard.valid) == script[:9])
+        self._assume(self._uart.to_send.ready & link.bus.ack & (link.bus.read_data == 0xABCD))
