@@ -27,6 +27,8 @@ SPECS = {
     "ensemble-net large": lambda: ensembles(400, 20),
 }
 STEPS = 1000
+#: A large design takes many minutes on these, so it runs there only with ``--only``.
+SLOW = ("netlist", "board")
 
 
 def samples_of(spec):
@@ -76,6 +78,8 @@ def run(options):
     print("case, samples/s through `agent.run`, the command, its seconds")
     cases = {f"{name} {backend}": (name, backend) for name in SPECS for backend in BACKENDS}
     for case, (name, backend) in chosen(options, cases):
+        if "large" in name and backend in SLOW and not options.only:
+            continue
         file, port = SPECS[name](), "sim" if backend == "board" else None
         try:
             spec = cognimat.resolve(cognimat.load(file))
