@@ -8,7 +8,7 @@ from binascii import crc_hqx
 from types import SimpleNamespace
 from unittest import mock
 
-from amaranth import Cat, Elaboratable, Module, Mux, Signal
+from amaranth import Cat, Elaboratable, Module, Mux, ResetSignal, Signal
 from amaranth.lib import stream, wiring
 
 from cognimat.boards import link as serial_link
@@ -176,4 +176,5 @@ class Conversation(ExactlyOnce):
         self._m.d.sync += script.eq(script >> 9)
         heard, link = self._uart.received, self._link
         self._assume(Cat(heard.payload, ~heard.valid) == script[:9])
+        self._assume(~ResetSignal() & ~link.samples.ready & ~link.results.valid)
         self._assume(self._uart.to_send.ready & link.bus.ack & (link.bus.read_data == 0xABCD))
