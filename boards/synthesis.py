@@ -25,9 +25,10 @@ _LONE_REGISTERS = "setattr -set keep 1 a:lone %ci1 t:$dff %i"
 FATAL_WARNINGS = ("-e", "Driver-driver")
 
 # Removes what a frozen cog no longer uses. The sums that are kept apart must not hold on to it.
+# opt_clean joins a register's aliases first, or `opt` finds their initial values in conflict.
 _PRUNE = (
     f"hierarchy -top {TOP}; {PLAIN_RAM}; {MULTIPLIERS_APART}; proc; flatten; "
-    "setattr -set apart 1 -unset keep a:keep; opt; opt_mem; opt; "
+    "setattr -set apart 1 -unset keep a:keep; opt_clean; opt; opt_mem; opt; "
     f"setattr -set keep 1 a:apart; setattr -mod -unset keep_hierarchy; hierarchy -top {TOP}"
 )
 

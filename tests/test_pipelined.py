@@ -6,10 +6,12 @@ from contextlib import closing
 import gymnasium
 import numpy as np
 import pytest
-from support import KIND, ROOT, declared, resolved, write
+from support import KIND, ROOT, declared, learnt, resolved, write
 
 import cognimat
 from cognimat.backends import Blueprint
+from cognimat.boards.catalogue import find_board
+from cognimat.boards.synthesis import Synthesis
 from cognimat.checkpoint import Checkpoint
 from cognimat.flows.loops import check_loop, loop_of
 from cognimat.sim.lockstep import Lockstep
@@ -173,3 +175,10 @@ def test_a_checkpoints_short_delay_does_not_slow_a_pipeline_unasked():
     with pytest.raises(cognimat.InputError, match="is 4 in this checkpoint and 32"):
         checkpoint.reconcile(declared(keys))
     assert checkpoint.reconcile(declared(keys | {"traces.delay": 4})).hardware.pipelined
+
+
+def test_a_frozen_pipeline_sheds_the_multipliers_that_learn():
+    blueprint = Blueprint.of(spec := resolved(FAST))
+    table = blueprint.table.starting_from(learnt(spec, 2_000).read())
+    frozen = loop_of(Blueprint(spec, table.freeze()))
+    assert Synthesis(frozen, find_board("ulx3s-85f")).needs["dsp"] == 14 + 4  # plants and inputs
