@@ -6,7 +6,7 @@ from contextlib import closing
 import gymnasium
 import numpy as np
 import pytest
-from support import KIND, ROOT, declared, learnt, resolved, write
+from support import KIND, ROOT, declared, learnt, resolved
 
 import cognimat
 from cognimat.backends import Blueprint
@@ -140,12 +140,6 @@ def test_what_cannot_be_built_is_refused(cli, spec, setting, said):
     answer = cli("train", spec, "--set", setting)
     assert answer.status == 2
     assert f"{spec.name}: {said}" in answer.err
-
-
-def test_only_cartpole_can_be_interleaved(cli):
-    answer = cli("build", write(), "--set", "hardware.source=plants")
-    assert answer.status == 2
-    assert "tiny.toml: hardware.source: the one plant that can go on the chip" in answer.err
 
 
 def test_a_key_that_a_population_varies_cannot_be_set_too():

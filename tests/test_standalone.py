@@ -195,8 +195,9 @@ def test_what_the_plant_cannot_do_is_refused(cli, setting, said, command):
     assert f"standalone.toml: {said}" in answer.err
 
 
-def test_another_task_cannot_go_on_the_chip(cli):
-    answer = cli("build", write(), "--set", "hardware.source=plant")
+@pytest.mark.parametrize("source", ["plant", "plants"])
+def test_another_task_cannot_go_on_the_chip(cli, source):
+    answer = cli("build", write(), "--set", f"hardware.source={source}")
     assert answer.status == 2
     assert "tiny.toml: hardware.source: the one plant that can go on the chip" in answer.err
 

@@ -125,8 +125,8 @@ class PopulationAgent(Agent):
         if number not in range(self.spec.learners):
             raise InputError(f"is {number}; use 0 to {self.spec.learners - 1}", key="learner")
         spec = learners_of(self.spec)[number]
-        model = find_kind(spec.kind).model(spec, fixed=self.cog.fixed)
-        model.write(within(self.cog.read(), member_path(number)))
+        state = within(self.cog.read(), member_path(number))
+        model = find_kind(spec.kind).holding(spec, state, fixed=self.cog.fixed)
         return ActorCriticAgent(spec, model)
 
 

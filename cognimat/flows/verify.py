@@ -13,7 +13,6 @@ from cognimat import progress
 from cognimat.backends import Blueprint, has_verilator, simulator
 from cognimat.boards.catalogue import find_board
 from cognimat.boards.clock import POWER_ON_MICROSECONDS
-from cognimat.boards.shell import core_of
 from cognimat.boards.synthesis import Synthesis
 from cognimat.errors import CheckFailed, InputError, suggest
 from cognimat.flows import loops
@@ -169,8 +168,7 @@ def _verify_bitstream(build: Build, steps: int | None) -> dict[str, Any]:
     with progress.bar("Compiling the bitstream"):
         chip = SimulatedBoard(bitstream.bitstream_verilog(file, board), build.clock.hz)
     chip.exchange(idle=POWER_ON_MICROSECONDS)  # a byte takes longer than a microsecond
-    whole = core_of(blueprint.spec, blueprint.cog(), build.clock.hz).layout
-    engine = SerialEngine.simulating(chip, whole)
+    engine = SerialEngine.simulating(chip, loops.loop_of(blueprint).layout)
     with progress.bar("Verifying", steps) as advance:
         if design:
             with closing(engine):
